@@ -1,0 +1,17 @@
+"""The checker of block histories."""
+
+from durcut.checker._api import MODELS, HistoryError, check
+from durcut.checker._result import Model, Result, Step, Tested, Undecided, Verdict, Violation
+
+__all__ = [
+    "MODELS",
+    "HistoryError",
+    "Model",
+    "Result",
+    "Step",
+    "Tested",
+    "Undecided",
+    "Verdict",
+    "Violation",
+    "check",
+]

@@ -1,0 +1,3 @@
+MODELS = ("durable-cut", "linux", "strict")
+class HistoryError(ValueError): ...
+def check(history, model=None): raise NotImplementedError

@@ -1,0 +1,41 @@
+"""The `durcut` command."""
+
+import importlib
+import os
+import signal
+import sys
+
+import click
+
+# Each lives in the module of its name, imported on use so that `check` starts fast.
+COMMANDS = ("check", "record", "probe", "verify", "doctor")
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        # Click would exit with 1 on both, and 1 means a violation.
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(128 + signal.SIGPIPE)
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="durcut")
+def main() -> None:
+    """Check that storage keeps its promises across a crash.
+
+    Exit status: 0 all is well, 1 a violation, 2 bad input or usage, 3 undecided.
+    """

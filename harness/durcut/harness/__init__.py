@@ -1,0 +1,1 @@
+"""All that runs other programs: provers, the NBD recorder and the probe."""
