@@ -1,2 +1,102 @@
-#[pyo3::pymodule]
-mod _native {}
+//! The native half of `durcut.checker`. Reports cross as JSON; `_api.py` gives them their types.
+
+use std::fs::File;
+use std::io::{Cursor, Read};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use durcut::{Monitor, Options, Phase, ReadError};
+use pyo3::exceptions::{PyException, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+pyo3::create_exception!(_native, Invalid, PyException, "Its arguments are the line and the cause.");
+
+#[derive(FromPyObject)]
+enum Source {
+    Bytes(PyBackedBytes),
+    Path(PathBuf),
+}
+
+/// Opening can block, on a named pipe, so it happens on the checking thread too.
+fn open(source: Option<Source>) -> std::io::Result<Box<dyn Read + Send>> {
+    Ok(match source {
+        None => Box::new(std::io::stdin()),
+        Some(Source::Bytes(bytes)) => Box::new(Cursor::new(bytes)),
+        Some(Source::Path(path)) => Box::new(File::open(path)?),
+    })
+}
+
+/// Checks a file, some bytes, or for `None` the standard input.
+#[pyfunction]
+fn check(
+    py: Python,
+    source: Option<Source>,
+    model: Option<&str>,
+    timeout: Option<f64>,
+    memory: Option<usize>,
+    progress: Option<Bound<PyAny>>,
+) -> PyResult<String> {
+    let defaults = Options::default();
+    let seconds = |timeout| Duration::try_from_secs_f64(timeout).unwrap_or(Duration::MAX);
+    let options = Options {
+        model: model.map(str::parse).transpose().map_err(PyValueError::new_err)?,
+        timeout: timeout.map_or(defaults.timeout, seconds),
+        memory: memory.unwrap_or(defaults.memory),
+        ..defaults
+    };
+    let monitor = CancelOnDrop(Arc::clone(&options.monitor));
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || {
+        let input =
+            open(source).map_err(|error| ReadError::Invalid { line: 0, cause: error.to_string() });
+        // Nobody listens after an interrupt.
+        _ = sender.send(input.and_then(|input| durcut::check_reader(input, &options)));
+    })?;
+
+    // This thread stays free for Ctrl-C and for progress, even while the other waits for input.
+    let receiver = Mutex::new(receiver);
+    let wait = || {
+        receiver.lock().expect("only this thread locks it").recv_timeout(Duration::from_millis(100))
+    };
+    loop {
+        match py.detach(wait) {
+            Ok(Ok(report)) => {
+                return Ok(serde_json::to_string(&report).expect("a report is plain data"));
+            }
+            Ok(Err(ReadError::Invalid { line, cause })) => {
+                return Err(Invalid::new_err((line, cause)));
+            }
+            Ok(Err(other)) => return Err(PyRuntimeError::new_err(other.to_string())),
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(PyRuntimeError::new_err("the checker stopped on an internal error"));
+            }
+            Err(RecvTimeoutError::Timeout) => py.check_signals()?,
+        }
+        if let Some(progress) = &progress {
+            let (phase, done, total) = monitor.0.progress();
+            let phase = match phase {
+                Phase::Reading => "reading",
+                Phase::Explaining => "explaining",
+                _ => "checking",
+            };
+            progress.call1((phase, done, total))?;
+        }
+    }
+}
+
+struct CancelOnDrop(Arc<Monitor>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{Invalid, check};
+}

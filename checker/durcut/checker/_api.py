@@ -1,3 +1,96 @@
-MODELS = ("durable-cut", "linux", "strict")
-class HistoryError(ValueError): ...
-def check(history, model=None): raise NotImplementedError
+"""`check`: the typed face of the Rust checker."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from durcut.checker import _native
+from durcut.checker._result import Model, Result, Step, Tested, Undecided, Violation
+
+MODELS: tuple[Model, ...] = ("durable-cut", "linux", "strict")
+
+
+class HistoryError(ValueError):
+    """The input is not a history. `line` is None if the file could not be opened."""
+
+    def __init__(self, file: str, line: int | None, cause: str) -> None:
+        super().__init__(file, line, cause)
+        self.file = file
+        self.line = line
+        self.cause = cause
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}, line {self.line}"
+        return f"{place}: {self.cause}"
+
+
+def check(
+    history: str | os.PathLike[str] | Iterable[Mapping[str, object]],
+    model: Model | None = None,
+    *,
+    timeout: float | None = None,
+    memory: int | None = None,
+    progress: Callable[[str, int, int], object] | None = None,
+) -> Result:
+    """Decide whether a block history is crash consistent.
+
+    `history` is a path, "-" for the standard input, or the events themselves, one for each line.
+    `model` defaults to the header's, or else to "durable-cut". A search that would take more than
+    `timeout` seconds (60) or `memory` bytes (4 GiB) is undecided. `progress(phase, done, total)`
+    is called ten times a second, with a total of 0 where it is unknown.
+
+    Raises `HistoryError` on bad input.
+    """
+    if timeout is not None and not timeout > 0:
+        raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
+    if memory is not None and memory <= 0:
+        raise ValueError(f"memory must be a positive number of bytes, not {memory}")
+    source: str | bytes | None
+    if isinstance(history, str | os.PathLike):
+        file = os.fsdecode(history)
+        source = None if history == "-" else file
+    else:
+        file = "<events>"
+        source = b"".join(_encode(event, file, line) for line, event in enumerate(history, 1))
+    try:
+        report = _native.check(
+            source, model, timeout, memory and min(memory, sys.maxsize), progress
+        )
+    except _native.Invalid as error:
+        line, cause = error.args
+        raise HistoryError(file, line or None, re.sub(r" \(os error \d+\)$", "", cause)) from None
+    return _result(file, json.loads(report))
+
+
+def _encode(event: Mapping[str, object], file: str, line: int) -> bytes:
+    if not isinstance(event, Mapping):
+        raise HistoryError(file, line, f"an event must be a mapping, not {type(event).__name__}")
+    try:
+        return json.dumps(dict(event)).encode() + b"\n"
+    except (TypeError, ValueError, RecursionError) as error:
+        raise HistoryError(file, line, f"the event is not JSON: {error}") from None
+
+
+def _result(file: str, report: dict[str, Any]) -> Result:
+    return Result(
+        file=file,
+        model=report["model"],
+        verdict=report["verdict"],
+        violations=tuple(_violation(found) for found in report["violations"]),
+        violating_blocks=report["violating_blocks"],
+        undecided=report["undecided"] and Undecided(**report["undecided"]),
+        tested=Tested(**report["tested"]),
+        other_models=dict(report["other_models"]),
+        warnings=tuple(report["warnings"]),
+        read_seconds=report["read_seconds"],
+        check_seconds=report["check_seconds"],
+    )
+
+
+def _violation(found: dict[str, Any]) -> Violation:
+    story = tuple(Step(**step) for step in found["story"])
+    found.update(lines=tuple(found["lines"]), story=story)
+    return Violation(**found)

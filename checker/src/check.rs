@@ -1,0 +1,155 @@
+//! From a history to its report.
+
+use std::io::Read;
+use std::time::{Duration, Instant};
+
+use crate::explain::explain;
+use crate::history::Verb;
+use crate::lanes::Lanes;
+use crate::op::{Line, flag};
+use crate::options::{Budget, Phase, Stop};
+use crate::solve::{Problem, Solution, solve};
+use crate::{History, Model, Options, ReadError, Report, Tested, Undecided, Verdict, tested};
+
+/// Reads a history and checks it. One that does not fit in memory is undecided, not an error.
+pub fn check_reader(input: impl Read + Send, options: &Options) -> Result<Report, ReadError> {
+    let start = Instant::now();
+    let history = History::read(input, options);
+    let read_seconds = start.elapsed().as_secs_f64();
+    let report = match history {
+        Ok(history) => check(&history, options),
+        Err(error @ (ReadError::TooLarge { .. } | ReadError::Cancelled)) => Report {
+            undecided: Some(Undecided { block: None, reason: error.to_string() }),
+            ..undecided(options.model.unwrap_or_default())
+        },
+        Err(error) => return Err(error),
+    };
+    Ok(Report { read_seconds, ..report })
+}
+
+pub fn check(history: &History, options: &Options) -> Report {
+    let start = Instant::now();
+    let model = options.model.or(history.model).unwrap_or_default();
+    let mut report = Report {
+        tested: tested::requests(history),
+        warnings: history.warnings.clone(),
+        ..undecided(model)
+    };
+    let budget = Budget {
+        deadline: start.checked_add(options.timeout),
+        memory: options.memory.saturating_sub(history.footprint()),
+        monitor: &options.monitor,
+    };
+    if let Err((block, stop)) = decide(history, &mut report, options.memory, budget) {
+        let reason = match stop {
+            Stop::Time => format!("the search outran the time limit of {:?}", options.timeout),
+            Stop::Memory => {
+                format!("the search outgrew the memory limit of {} MiB", options.memory >> 20)
+            }
+            Stop::Cancelled => "cancelled".into(),
+        };
+        report.undecided = Some(Undecided { block, reason });
+    }
+    Report { check_seconds: start.elapsed().as_secs_f64(), ..report }
+}
+
+fn undecided(model: Model) -> Report {
+    Report {
+        model,
+        verdict: Verdict::Undecided,
+        violations: Vec::new(),
+        violating_blocks: 0,
+        undecided: None,
+        tested: Tested::default(),
+        other_models: Vec::new(),
+        warnings: Vec::new(),
+        read_seconds: 0.0,
+        check_seconds: 0.0,
+    }
+}
+
+fn decide(
+    history: &History,
+    report: &mut Report,
+    memory: usize,
+    budget: Budget,
+) -> Result<(), (Option<u64>, Stop)> {
+    let start = Instant::now();
+    let lanes = Lanes::new(history, memory).map_err(|stop| (None, stop))?;
+    let flushes = history.flushes();
+    let flushed: Vec<Line> =
+        flushes.iter().map(|era| era.last().map_or(0, |f| f.invoked)).collect();
+    let problem =
+        Problem { lanes: &lanes, model: report.model, initial: history.initial, flushed: &flushed };
+    budget.monitor.begin(Phase::Checking, lanes.len());
+    let solution = solve(&problem, budget);
+    report.verdict = verdict(&solution);
+
+    // What follows the verdict is a courtesy, and must not take far longer than the verdict did.
+    let allowance = Duration::from_secs(2) + 4 * start.elapsed();
+    let unhurried = Budget { deadline: None, ..budget };
+    match solution {
+        Solution::Undecided { lane, stop } => return Err((Some(lanes.block(lane)), stop)),
+        Solution::Violation(conflicts) => {
+            report.violating_blocks = conflicts.len();
+            explain(history, &problem, &flushes, &conflicts, unhurried.at_most(allowance), report);
+        }
+        Solution::Consistent => {}
+    }
+    tested::add_writes(&mut report.tested, &problem, unhurried);
+    if report.verdict == Verdict::Consistent {
+        report.warnings.extend(untested(&report.tested).map(String::from));
+    }
+    report.other_models = other_models(history, problem, report.verdict, budget.at_most(allowance));
+    Ok(())
+}
+
+fn verdict(solution: &Solution) -> Verdict {
+    match solution {
+        Solution::Consistent => Verdict::Consistent,
+        Solution::Violation(_) => Verdict::Violation,
+        Solution::Undecided { .. } => Verdict::Undecided,
+    }
+}
+
+fn untested(tested: &Tested) -> Option<&'static str> {
+    if tested.reads == 0 {
+        Some("nothing was tested: no read returned a value")
+    } else if tested.crashes == 0 {
+        Some("durability went untested: the history has no crash")
+    } else if tested.durable_writes_read_back == 0 {
+        Some("durability went untested: no durable write was read back after a crash")
+    } else {
+        None
+    }
+}
+
+/// Searches only where the verdict does not follow from one that is known.
+fn other_models(
+    history: &History,
+    problem: Problem,
+    own: Verdict,
+    budget: Budget,
+) -> Vec<(Model, Verdict)> {
+    let has_payloads =
+        history.requests.iter().any(|r| r.verb != Verb::Flush && r.flags & flag::PREFLUSH != 0);
+    let implies = |a: Model, b: Model| {
+        history.crashes.is_empty()
+            || a == Model::Strict
+            || a == Model::Linux && !has_payloads && b != a
+    };
+    let mut known = vec![(problem.model, own)];
+    for model in Model::ALL.into_iter().rev().filter(|&model| model != problem.model) {
+        let follows = known.iter().find(|&&(other, verdict)| match verdict {
+            Verdict::Consistent => implies(other, model),
+            Verdict::Violation => implies(model, other),
+            Verdict::Undecided => false,
+        });
+        let search = || {
+            budget.monitor.begin(Phase::Checking, problem.lanes.len());
+            verdict(&solve(&Problem { model, ..problem }, budget))
+        };
+        known.push((model, follows.map_or_else(search, |&(_, verdict)| verdict)));
+    }
+    known[1..].iter().rev().copied().collect()
+}

@@ -1,0 +1,160 @@
+//! One block through all eras.
+
+use super::era::{Era, EraChecker};
+use super::starts::{Demand, Starts};
+use super::sweep::Sweeper;
+use super::{Problem, beams};
+use crate::op::{Line, NEVER, Op, eras};
+use crate::options::{Budget, Stop};
+
+/// For each era that ends in a crash: which writes are required, and which `preflush` writes may
+/// be kept. In a real run the two are the same line; `allowed` is later while that is undecided.
+#[derive(Clone, Copy)]
+pub(super) struct Terms<'a> {
+    pub flushed: &'a [Line],
+    pub allowed: &'a [Line],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Passes,
+    FailsAt(Line),
+    /// It failed, but the beam dropped states.
+    Unsure(Line),
+}
+
+pub(super) struct BlockChecker<'a> {
+    problem: &'a Problem<'a>,
+    eras: EraChecker<'a>,
+    demand: Demand,
+    starts: Starts,
+}
+
+impl<'a> BlockChecker<'a> {
+    pub fn new(problem: &'a Problem, budget: Budget<'a>) -> Self {
+        let (demand, starts) = Default::default();
+        BlockChecker { problem, eras: EraChecker::new(Sweeper::new(budget, 0)), demand, starts }
+    }
+
+    pub fn check(&mut self, ops: &[Op], terms: Terms, beam: usize) -> Result<Outcome, Stop> {
+        self.begin(ops, beam);
+        for era in eras(ops) {
+            if let Some(line) = self.advance(era, terms, None)? {
+                let narrowed = self.eras.sweeper.narrowed;
+                return Ok(if narrowed { Outcome::Unsure(line) } else { Outcome::FailsAt(line) });
+            }
+        }
+        Ok(Outcome::Passes)
+    }
+
+    /// Where the block fails, if it does, however wide a beam it takes to be sure.
+    pub fn failure(&mut self, ops: &[Op], terms: Terms) -> Result<Option<Line>, Stop> {
+        for beam in beams() {
+            match self.check(ops, terms, beam)? {
+                Outcome::Passes => return Ok(None),
+                Outcome::FailsAt(line) => return Ok(Some(line)),
+                Outcome::Unsure(_) => {}
+            }
+        }
+        Err(Stop::Memory)
+    }
+
+    /// For each era in which the block needs a `preflush` write that would flush more than `terms`
+    /// do, how far it must flush at least. `None` if the block fails even with all that is allowed.
+    pub fn needs(&mut self, ops: &[Op], terms: Terms) -> Result<Option<Vec<(usize, Line)>>, Stop> {
+        self.begin(ops, usize::MAX);
+        let eras: Vec<&[Op]> = eras(ops).collect();
+        let mut boundaries = vec![self.starts.clone()];
+        let mut memory = 0;
+        for era in &eras {
+            if self.advance(era, terms, None)?.is_some() {
+                return Ok(None);
+            }
+            self.starts.tidy(era[0].era(), &self.demand);
+            memory += self.starts.footprint();
+            if memory > self.eras.sweeper.budget.memory {
+                return Err(Stop::Memory);
+            }
+            boundaries.push(self.starts.clone());
+        }
+        let mut needs = Vec::new();
+        for (at, era) in eras.iter().enumerate() {
+            let number = era[0].era();
+            let mut levels: Vec<Line> =
+                undecided_flushes(era, terms).map(|op| op.invoked).collect();
+            if levels.is_empty() {
+                continue;
+            }
+            levels.insert(0, terms.flushed[number]);
+            let (mut low, mut high) = (0, levels.len() - 1);
+            while low < high {
+                let middle = low.midpoint(high);
+                if self.passes_with(levels[middle], &eras[at..], &boundaries[at..], terms)? {
+                    high = middle;
+                } else {
+                    low = middle + 1;
+                }
+            }
+            needs.extend((low > 0).then_some((number, levels[low])));
+        }
+        Ok(Some(needs))
+    }
+
+    /// Replays from the first of `eras`, allowing less in it, until that makes no difference.
+    fn passes_with(
+        &mut self,
+        allowed: Line,
+        eras: &[&[Op]],
+        boundaries: &[Starts],
+        terms: Terms,
+    ) -> Result<bool, Stop> {
+        self.starts.clone_from(&boundaries[0]);
+        let mut allowed = Some(allowed);
+        for (era, passing) in eras.iter().zip(&boundaries[1..]) {
+            if self.advance(era, terms, allowed.take())?.is_some() {
+                return Ok(false);
+            }
+            self.starts.tidy(era[0].era(), &self.demand);
+            if self.starts.choices == passing.choices {
+                break;
+            }
+        }
+        Ok(true)
+    }
+
+    fn begin(&mut self, ops: &[Op], beam: usize) {
+        self.eras.sweeper.beam = beam;
+        self.eras.sweeper.narrowed = false;
+        self.demand.load(ops);
+        self.starts.reset(self.problem.initial, &self.demand);
+    }
+
+    #[inline]
+    fn advance(
+        &mut self,
+        ops: &[Op],
+        terms: Terms,
+        allowed: Option<Line>,
+    ) -> Result<Option<Line>, Stop> {
+        let number = ops[0].era();
+        let era = Era {
+            ops,
+            model: self.problem.model,
+            flushed: terms.flushed.get(number).copied().unwrap_or(0),
+            allowed: allowed.or(terms.allowed.get(number).copied()).unwrap_or(NEVER),
+            demand: &self.demand,
+        };
+        self.eras.advance(era, &mut self.starts)
+    }
+}
+
+/// The unanswered `preflush` writes that `terms` allow, but do not yet account for.
+pub(super) fn undecided_flushes<'a>(
+    ops: &'a [Op],
+    terms: Terms<'a>,
+) -> impl Iterator<Item = &'a Op> {
+    ops.iter().filter(move |op| {
+        terms.flushed.get(op.era()).is_some_and(|&flushed| op.flushes_beyond(flushed))
+            && op.invoked <= terms.allowed[op.era()]
+    })
+}
