@@ -1,0 +1,34 @@
+"""`durcut doctor`."""
+
+import dataclasses
+import json
+
+import click
+from rich.table import Column, Table
+from rich.text import Text
+
+from durcut._cli.verify_view import plain_console
+from durcut.harness._tools.survey import survey
+
+
+@click.command("doctor")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object per tool.")
+def command(as_json: bool) -> None:
+    """List the outside tools, their versions, and how to get them.
+
+    The commands check, record and probe need none of them.
+    """
+    findings = survey()
+    if as_json:
+        for finding in findings:
+            click.echo(json.dumps(dataclasses.asdict(finding)))
+        return
+    names = (Column(name, no_wrap=True) for name in ("tool", "version", "used for"))
+    table = Table(*names, Column("how to get it", overflow="fold"), box=None, pad_edge=False)
+    for finding in findings:
+        version = Text(finding.version, "green") if finding.version else Text("missing", "yellow")
+        table.add_row(finding.tool, version, finding.purpose, finding.remedy)
+    console = plain_console()
+    console.print(table)
+    if problems := [f"{each.tool}: {each.problem}" for each in findings if each.problem]:
+        console.print("", *problems, sep="\n")

@@ -1,0 +1,1 @@
+"""Reads claims.toml files and runs their claims, whatever the engine."""

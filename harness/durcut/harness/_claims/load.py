@@ -1,0 +1,113 @@
+"""From paths to the checks that they ask for."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from durcut.harness._claims.claim import Check, Claim, ClaimError
+from durcut.harness._claims.fields import Fields
+from durcut.harness._claims.text import read_text
+from durcut.harness._engines import ENGINES
+from durcut.harness._tools import folders
+
+_TIMEOUTS = {"default": 600, "deep": 3600}
+
+
+def load(paths: Sequence[Path]) -> list[Check]:
+    """Every claim at or under `paths`, or the bundled suite's if there are no paths."""
+    files = {file.resolve(): file for path in paths or folders.suite() for file in _find(path)}
+    checks: dict[str, Check] = {}
+    for file in files.values():
+        for check in _read_file(file):
+            first = checks.setdefault(check.claim.id, check)
+            if first is not check:
+                raise ClaimError(f"{check.claim.place}: the id is taken in {first.claim.file}")
+    return list(checks.values())
+
+
+def select(checks: Sequence[Check], pattern: str | None, deep: bool) -> list[Check]:
+    """The checks to run, each validated."""
+    matching = [check for check in checks if _matches(check.claim, pattern or "")]
+    selected = [check for check in matching if deep or check.claim.tier != "deep"]
+    if not matching:
+        raise ClaimError(f"no claim's id or path has {pattern!r} in it" if pattern else "no claims")
+    if not selected:
+        raise ClaimError("only deep claims are selected: add --deep to run them")
+    for check in selected:
+        try:
+            check.validate()
+        except ClaimError as error:
+            raise ClaimError(f"{check.claim.place}: {error}") from None
+    return selected
+
+
+def _matches(claim: Claim, pattern: str) -> bool:
+    # Where the suite happens to lie is no part of its claims' paths.
+    root = folders.suite_root()
+    path = claim.file.relative_to(root) if claim.file.is_relative_to(root) else claim.file
+    return any(pattern.lower() in text.lower() for text in (claim.id, str(path)))
+
+
+def _find(path: Path) -> list[Path]:
+    if os.path.isfile(path):
+        return [path]
+    if not os.path.isdir(path):
+        raise ClaimError(f"{path}: no such file or folder")
+
+    def refuse(error: OSError) -> None:  # skipping a folder would skip its claims
+        raise ClaimError(f"{error.filename}: {error.strerror}")
+
+    found = []
+    for folder, subfolders, names in os.walk(path, onerror=refuse):
+        subfolders[:] = sorted(name for name in subfolders if not _is_copy(Path(folder, name)))
+        if "claims.toml" in names:
+            found.append(Path(folder, "claims.toml"))
+    if not found:
+        raise ClaimError(f"{path}: there is no claims.toml in it or under it")
+    return found
+
+
+def _is_copy(folder: Path) -> bool:
+    """Hidden folders and built packages hold copies of claims, not claims."""
+    return folder.name.startswith(".") or folder.name == "_suite"
+
+
+def _read_file(file: Path) -> Iterator[Check]:
+    try:
+        top = Fields(tomllib.loads(read_text(file)), file.parent, str(file))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ClaimError(f"{file}: not valid TOML: {error}") from None
+    sentences = top.table("story")
+    story = {action: sentences.text(action) for action in sentences.unread()}
+    tables = top.tables("claim")
+    top.finish()
+    for number, table in enumerate(tables, 1):
+        fields = Fields(table, file.parent, f"{file}: claim {table.get('id', f'number {number}')}")
+        claim = _read_claim(fields, file, story)
+        yield ENGINES[claim.engine](claim, fields)
+        fields.finish()
+
+
+def _read_claim(fields: Fields, file: Path, story: Mapping[str, str]) -> Claim:
+    tier = fields.choice("tier", _TIMEOUTS, "default")
+    claim = Claim(
+        file=file,
+        id=fields.text("id"),
+        statement=fields.text("statement"),
+        source=fields.text("source"),
+        engine=fields.choice("engine", ENGINES),
+        bounds=fields.text("bounds"),
+        expect=fields.choice("expect", ("holds", "refuted")),
+        named=fields.texts("property"),
+        tier=tier,
+        timeout=fields.seconds("timeout", _TIMEOUTS[tier]),
+        show=fields.flag("show"),
+        story=story,
+    )
+    if not re.fullmatch(r"[\w.-]+", claim.id):
+        raise fields.error("an id has only letters, digits, `-`, `_` and `.`")
+    if claim.expect == "refuted" and not claim.named:
+        raise fields.error("a refuted claim needs `property`, the one that must break")
+    return claim

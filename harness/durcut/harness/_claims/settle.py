@@ -1,0 +1,107 @@
+"""Settles one claim: from the cache, from the record, or by running it."""
+
+import dataclasses
+import tempfile
+import threading
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from durcut.harness._claims import cache, record
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome
+from durcut.harness._tools.process import Deadline, OutOfTime
+from durcut.harness._tools.programs import ToolMissing
+
+_STORY_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Options:
+    use_cache: bool = True
+    stories: bool = False
+    allow_missing: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    claim: Claim
+    outcome: Outcome
+    seconds: float = 0
+    cached: bool = False
+    excused: bool = False  # not run, and allowed not to be
+    story: tuple[str, ...] = ()
+
+    def warning(self, text: str) -> "Report":
+        outcome = dataclasses.replace(self.outcome, warnings=(*self.outcome.warnings, text))
+        return dataclasses.replace(self, outcome=outcome)
+
+
+def settle(check: Check, options: Options, cancelled: threading.Event) -> Report:
+    start = time.monotonic()
+    claim = check.claim
+    try:
+        report = _decide(check, options, cancelled)
+        wanted = options.stories or claim.show or report.outcome.status != "passed"
+        if wanted and report.outcome.counterexample is not None:
+            with tempfile.TemporaryDirectory(prefix="durcut-") as scratch:
+                deadline = Deadline(_STORY_SECONDS, cancelled)
+                story = check.tell(report.outcome.counterexample, Path(scratch), deadline)
+            report = dataclasses.replace(report, story=tuple(story))
+    except ClaimError as error:
+        report = Report(claim, Outcome("failed", str(error)))
+    except OSError as error:  # a full disk, say
+        report = Report(claim, Outcome("undecided", str(error)))
+    return dataclasses.replace(report, seconds=time.monotonic() - start)
+
+
+def _decide(check: Check, options: Options, cancelled: threading.Event) -> Report:
+    claim = check.claim
+    content = check.inputs()
+    inputs = "" if content is None else cache.digest(content)
+    try:
+        tool = check.tool()
+    except ToolMissing as missing:
+        return _not_run(check, inputs, str(missing), options)
+
+    entry = cache.entry(inputs, tool) if inputs else None
+    # Only a real run may write the record, so a stale record rules out the cache.
+    on_record = not check.recorded or record.vouching_tool(claim, inputs)
+    if entry and options.use_cache and on_record and (outcome := cache.recall(entry)):
+        return Report(claim, outcome, cached=True)
+
+    report = Report(claim, _run(check, cancelled))
+    if entry:
+        cache.remember(entry, report.outcome)
+    try:
+        if check.recorded and report.outcome.status == "passed":
+            record.note_pass(claim, inputs, tool)
+        elif check.recorded and report.outcome.status == "failed":
+            record.withdraw(claim)
+    except OSError as error:
+        return report.warning(f"cannot write {record.path(claim)}: {error.strerror}")
+    return report
+
+
+def _run(check: Check, cancelled: threading.Event) -> Outcome:
+    claim = check.claim
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="durcut-") as scratch:
+        try:
+            outcome = check.run(Path(scratch), Deadline(claim.timeout, cancelled))
+        except OutOfTime:
+            outcome = Outcome("undecided", f"no answer in {claim.timeout:g} s: raise `timeout`")
+    if not cancelled.is_set():
+        cache.note_duration(claim, time.monotonic() - start)
+    return outcome
+
+
+def _not_run(check: Check, inputs: str, reason: str, options: Options) -> Report:
+    claim = check.claim
+    if check.recorded:
+        tool = record.vouching_tool(claim, inputs)
+        if tool is None:
+            stale = f"{reason}\nIt cannot be excused: {record.why_stale(claim)}."
+            return Report(claim, Outcome("not-run", stale))
+        reason += f"\nOn record: {tool} passed it on these inputs."
+    return Report(claim, Outcome("not-run", reason), excused=claim.engine in options.allow_missing)

@@ -1,0 +1,20 @@
+"""The engines that a claim can name. A new one subclasses `Check`, and gets a line here."""
+
+from collections.abc import Callable, Mapping
+
+from durcut.harness._claims.claim import Check, Claim
+from durcut.harness._claims.fields import Fields
+from durcut.harness._engines.apalache import ApalacheCheck
+from durcut.harness._engines.reserved import ReservedCheck
+from durcut.harness._engines.tlc.check import TlcCheck
+from durcut.harness._engines.trace import read_trace_check
+
+ENGINES: Mapping[str, Callable[[Claim, Fields], Check]] = {
+    "tlc": TlcCheck,
+    "apalache": ApalacheCheck,
+    "trace": read_trace_check,
+    "coq": ReservedCheck,
+    "tamarin": ReservedCheck,
+    "sim": ReservedCheck,
+    "vm": ReservedCheck,
+}

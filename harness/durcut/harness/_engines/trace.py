@@ -1,0 +1,196 @@
+"""Claims about histories: stored ones, one that a command records, or a table of verdicts."""
+
+import csv
+import dataclasses
+import os
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import cast
+
+from durcut import checker
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome
+from durcut.harness._claims.fields import Fields
+from durcut.harness._claims.text import read_text
+from durcut.harness._tools import process, programs
+from durcut.harness._tools.process import Deadline, OutOfTime
+
+_COUNTS = [field.name for field in dataclasses.fields(checker.Tested)]
+
+
+def read_trace_check(claim: Claim, fields: Fields) -> Check:
+    forms: dict[str, Callable[[Claim, Fields], Check]] = {
+        "history": StoredCheck,
+        "command": LiveCheck,
+        "table": TableCheck,
+    }
+    given = [key for key in forms if fields.has(key)]
+    if len(given) != 1:
+        raise fields.error("a trace claim has exactly one of `history`, `command` and `table`")
+    if claim.expect == "holds" and claim.named:
+        raise fields.error("`property` names a kind of violation, so it needs expect = 'refuted'")
+    return forms[given[0]](claim, fields)
+
+
+class _TraceCheck(Check):
+    """Never cached: the checker is as quick as hashing the history would be."""
+
+    def __init__(self, claim: Claim, fields: Fields) -> None:
+        super().__init__(claim)
+
+    def tool(self) -> str:
+        return "durcut"
+
+
+class _VerdictCheck(_TraceCheck):
+    def __init__(self, claim: Claim, fields: Fields) -> None:
+        super().__init__(claim, fields)
+        self._model = fields.choice("model", checker.MODELS, "") or None
+        at_least = fields.table("at_least")
+        self._minimums = {name: at_least.integer(name, 0, least=0) for name in _COUNTS}
+        at_least.finish()
+
+    def judge(self, history: Path, deadline: Deadline) -> Outcome:
+        result = _check(history, self._model, deadline)
+        story = list(_explain(result)) or None
+
+        def failed(reason: str) -> Outcome:
+            return Outcome("failed", reason, counterexample=story)
+
+        if result.undecided and result.verdict == "undecided":
+            return Outcome("undecided", result.undecided.reason)
+        kinds = sorted({violation.kind for violation in result.violations})
+        found = ", ".join(kinds)
+        if self.claim.expect == "holds" and result.verdict != "consistent":
+            return failed(f"a violation of {result.model}: {found}")
+        if self.claim.expect == "refuted" and result.verdict != "violation":
+            return failed(f"expected a violation of {result.model}, but the history is consistent")
+        if absent := [kind for kind in self.claim.named if kind not in kinds]:
+            return failed(f"expected {', '.join(absent)}, but found only {found}")
+        tested = dataclasses.asdict(result.tested)
+        for name, minimum in self._minimums.items():
+            if tested[name] < minimum:
+                return failed(f"vacuous: {name} is {tested[name]}, and must be at least {minimum}")
+        if not tested["requests"]:
+            return failed("vacuous: the history has no request")
+        summary = ", ".join(f"{name.replace('_', ' ')}: {tested[name]:,}" for name in _COUNTS)
+        return Outcome(
+            "passed", f"{result.model} breaks" if kinds else summary, counterexample=story
+        )
+
+
+class StoredCheck(_VerdictCheck):
+    def __init__(self, claim: Claim, fields: Fields) -> None:
+        super().__init__(claim, fields)
+        self._histories = fields.files("history")
+
+    def run(self, scratch: Path, deadline: Deadline) -> Outcome:
+        outcomes = {file: self.judge(file, deadline) for file in self._histories}
+        for status in ("failed", "undecided"):
+            for file, outcome in outcomes.items():
+                if outcome.status == status:
+                    return dataclasses.replace(outcome, reason=f"{file.name}: {outcome.reason}")
+        return outcomes[self._histories[0]]
+
+
+class LiveCheck(_VerdictCheck):
+    def __init__(self, claim: Claim, fields: Fields) -> None:
+        super().__init__(claim, fields)
+        self._command = fields.text("command")
+        self._needs = fields.texts("needs")
+        self._exit_status = fields.integer("exit_status", 0, least=0)
+
+    def tool(self) -> str:
+        for name in self._needs:
+            if name != "durcut":
+                programs.require(name)
+        return super().tool()
+
+    def run(self, scratch: Path, deadline: Deadline) -> Outcome:
+        history = scratch / "history.jsonl"
+        (scratch / "work").mkdir()
+        environment = {
+            "HISTORY": str(history),
+            "SCRATCH": str(scratch / "work"),
+            "PYTHON": sys.executable,
+            "PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()]),
+        }
+        # With -e, a step that fails is not hidden by a later one that succeeds.
+        shell = ["/bin/sh", "-ec", self._command]
+        finished = process.run(shell, deadline, self.claim.folder, environment)
+        if finished.status != self._exit_status:
+            problem = f"the command exited with {finished.status}, not {self._exit_status}"
+        elif not history.is_file():
+            problem = "the command wrote no history to $HISTORY"
+        else:
+            return self.judge(history, deadline)
+        return Outcome("failed", f"{problem}\n{finished.last_lines()}".strip())
+
+
+class TableCheck(_TraceCheck):
+    def __init__(self, claim: Claim, fields: Fields) -> None:
+        super().__init__(claim, fields)
+        self._table = fields.file("table")
+        if claim.expect != "holds":
+            raise fields.error("a `table` gives its own verdicts, so it needs expect = 'holds'")
+
+    def validate(self) -> None:
+        self._cells()
+
+    def _cells(self) -> list[tuple[Path, str, str]]:
+        """Each history, model and expected verdict."""
+        lines = read_text(self._table).split("\n")
+        rows = [
+            (f"{self._table}:{number}", [cell.strip() for cell in row])
+            for number, row in enumerate(csv.reader(lines, delimiter="\t"), 1)
+            if "".join(row).strip()
+        ]
+        if len(rows) < 2:
+            raise ClaimError(f"{self._table}: the table lists no history")
+        place, (first, *models) = rows[0]
+        if first != "file" or not models or not set(models) <= set(checker.MODELS):
+            known = ", ".join(checker.MODELS)
+            raise ClaimError(f"{place}: the heading is `file`, then some of {known}, with tabs")
+        cells = []
+        for place, (name, *verdicts) in rows[1:]:
+            file = self._table.parent / name
+            if len(verdicts) != len(models) or not set(verdicts) <= {"consistent", "violation"}:
+                raise ClaimError(f"{place}: each model needs `consistent` or `violation`")
+            if not os.path.isfile(file):
+                raise ClaimError(f"{place}: there is no file {file}")
+            cells += [(file, *cell) for cell in zip(models, verdicts, strict=True)]
+        return cells
+
+    def run(self, scratch: Path, deadline: Deadline) -> Outcome:
+        cells = self._cells()
+        wrong: list[str] = []
+        undecided: list[str] = []
+        for file, model, expected in cells:
+            verdict = _check(file, model, deadline).verdict
+            line = f"{file.name} under {model}: {verdict}, but the table says {expected}"
+            if verdict != expected:
+                (undecided if verdict == "undecided" else wrong).append(line)
+        if wrong or undecided:
+            return Outcome("failed" if wrong else "undecided", "\n".join(wrong + undecided))
+        return Outcome("passed", f"{len(cells)} verdicts agree")
+
+
+def _check(history: Path, model: str | None, deadline: Deadline) -> checker.Result:
+    if not (seconds := deadline.remaining()):
+        raise OutOfTime
+    try:
+        return checker.check(history, model=cast(checker.Model | None, model), timeout=seconds)
+    except checker.HistoryError as error:
+        raise ClaimError(str(error)) from None
+
+
+def _explain(result: checker.Result) -> Iterator[str]:
+    """The first violation of each kind."""
+    first = {violation.kind: violation for violation in reversed(result.violations)}
+    for violation in reversed(first.values()):
+        yield f"{violation.kind}: {violation.summary}"
+        width = max((len(str(step.line)) for step in violation.story), default=0)
+        yield from (f"  line {step.line:>{width}}: {step.text}" for step in violation.story)
+        if violation.hint:
+            yield f"  {violation.hint}"

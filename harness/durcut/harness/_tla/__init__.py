@@ -1,0 +1,1 @@
+"""Reads TLA+ modules, configurations and values. It runs nothing."""

@@ -1,0 +1,39 @@
+"""Where the suite and the cache are, in a checkout and when installed."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_BUNDLED = _PACKAGE / "_suite"  # setup.py fills it, in a wheel only
+_CHECKOUT = None if _BUNDLED.is_dir() else _PACKAGE.parents[2]
+
+# The top-level folders that may hold claims. setup.py bundles the same ones.
+_SUITE = ("specs", "proofs", "traces", "model", "harness")
+
+
+def suite_root() -> Path:
+    return _CHECKOUT or _BUNDLED
+
+
+def suite() -> list[Path]:
+    """The bundled folders that hold claims."""
+    folders = [suite_root() / name for name in _SUITE]
+    return [folder for folder in folders if any(folder.rglob("claims.toml"))]
+
+
+def cache() -> Path:
+    if chosen := os.environ.get("DURCUT_CACHE"):
+        return Path(chosen).absolute()
+    return _CHECKOUT / ".cache" if _CHECKOUT else platformdirs.user_cache_path("durcut")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader, or a later run after Ctrl-C, finds all of `content` or none of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        partial = Path(folder, path.name)
+        partial.write_bytes(content)
+        partial.replace(path)

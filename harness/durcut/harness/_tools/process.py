@@ -1,0 +1,64 @@
+"""Runs a program under a deadline, and leaves none of its processes behind."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+_REAPER = Path(__file__).with_name("reaper.py")
+
+
+class OutOfTime(Exception):
+    """The deadline passed, or the run was cancelled. `output` is what was printed until then."""
+
+    def __init__(self, output: str = "") -> None:
+        self.output = output
+
+
+class Deadline:
+    def __init__(self, seconds: float, cancelled: threading.Event | None = None) -> None:
+        self._end = time.monotonic() + seconds
+        self._cancelled = cancelled or threading.Event()
+
+    def remaining(self) -> float:
+        return 0 if self._cancelled.is_set() else max(0, self._end - time.monotonic())
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    output: str  # standard output and error, interleaved
+
+    def last_lines(self, count: int = 15) -> str:
+        return "\n".join(self.output.strip().splitlines()[-count:])
+
+
+def run(
+    command: Sequence[str],
+    deadline: Deadline,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> Finished:
+    with tempfile.TemporaryFile() as output:
+        # Leaving this block closes the reaper's input, and waits while it cleans up.
+        with subprocess.Popen(
+            [sys.executable, "-P", str(_REAPER), *command],
+            cwd=folder,
+            env={**os.environ, **(environment or {})},
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,  # out of reach of Ctrl-C, which would skip the clean-up
+        ) as reaper:
+            while (status := reaper.poll()) is None and deadline.remaining():
+                time.sleep(0.02)
+        output.seek(0)
+        text = output.read().decode(errors="replace")
+    if status is None:
+        raise OutOfTime(text)
+    return Finished(status, text)
