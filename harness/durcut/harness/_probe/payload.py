@@ -1,0 +1,30 @@
+"""The data that the probe writes: every sector is unique, and says which write it is from."""
+
+import hashlib
+from struct import Struct
+
+from .._record.journal import SECTOR, digest
+
+_MAGIC = b"durcut\0\0"
+_LABEL = Struct(">8sII")  # magic, write, sector within the write
+
+
+class Payloads:
+    """`salt` keeps this run's data apart from what an earlier run with the same seed left."""
+
+    def __init__(self, salt: bytes) -> None:
+        self._salt = salt
+        self._writes = 0
+
+    def fresh(self, length: int) -> bytes:
+        self._writes += 1
+        return b"".join(self._sector(self._writes, index) for index in range(length // SECTOR))
+
+    def name(self, sector: bytes) -> str:
+        """`w7.2` for the third sector of the seventh write, bit for bit; else a digest."""
+        _, write, index = _LABEL.unpack_from(sector)
+        return f"w{write}.{index}" if sector == self._sector(write, index) else digest(sector)
+
+    def _sector(self, write: int, index: int) -> bytes:
+        label = _LABEL.pack(_MAGIC, write, index)
+        return label + hashlib.shake_128(self._salt + label).digest(SECTOR - len(label))

@@ -1,0 +1,184 @@
+"""Runs a campaign within its budget, and judges the history."""
+
+import asyncio
+import os
+import secrets
+import signal
+import tempfile
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from durcut.checker import Result, check
+from durcut.checker._result import Undecided
+
+from .._nbd.errors import ProtocolError, SetupError, cause
+from .._nbd.uri import Uri, parse_uri
+from .._record.logfile import LogFile
+from .campaign import Campaign, Stalled
+from .server import Server
+
+CRASHES = 120
+SECONDS = 20.0
+PATIENCE = 15.0
+
+
+class Interrupted(Exception):
+    """A signal ended the probe, and every process that it started is gone."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`history` is None where no file was asked for and none is needed as evidence."""
+
+    result: Result
+    seed: int
+    history: Path | None
+
+
+def probe(
+    uri: str,
+    command: str,
+    output: Path | None = None,
+    *,
+    seed: int | None = None,
+    crashes: int = CRASHES,
+    seconds: float = SECONDS,
+    patience: float = PATIENCE,
+    destroy_data: bool = False,
+    overwrite: bool = False,
+    on_crash: Callable[[int], None] = lambda _: None,
+) -> Outcome:
+    """Raises `SetupError` and `Interrupted`. Call it from the main thread."""
+    seed = secrets.randbelow(1_000_000) if seed is None else seed
+    run = _Run(parse_uri(uri), command, seed, crashes, seconds, patience, destroy_data, on_crash)
+    path = output or _temporary_file()
+    keep = output is not None
+    try:
+        with LogFile(path, overwrite=overwrite) as file:
+            if not path.is_file():
+                raise SetupError(f"{path} is not a regular file, and the history must be read back")
+            result = asyncio.run(_until_signal(run.judge(file)))
+        keep = keep or not result
+        if keep:
+            return Outcome(result, seed, path)
+        return Outcome(replace(result, file=uri), seed, None)
+    finally:
+        if not keep:
+            path.unlink(missing_ok=True)
+
+
+def _temporary_file() -> Path:
+    try:
+        descriptor, name = tempfile.mkstemp(prefix="durcut-probe-", suffix=".jsonl")
+    except OSError as error:
+        raise SetupError(f"cannot make a temporary file: {cause(error)}") from None
+    os.close(descriptor)
+    return Path(name)
+
+
+async def _until_signal(work: Coroutine[Any, Any, Result]) -> Result:
+    task = asyncio.create_task(work)
+    received: list[int] = []
+
+    def stop(number: int) -> None:
+        received.append(number)
+        task.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop, number)
+    try:
+        return await task
+    except asyncio.CancelledError:
+        raise Interrupted(received[0]) from None
+
+
+@dataclass(frozen=True)
+class _Run:
+    uri: Uri
+    command: str
+    seed: int
+    crashes: int
+    seconds: float
+    patience: float
+    destroy_data: bool
+    on_crash: Callable[[int], None]
+
+    async def judge(self, file: LogFile) -> Result:
+        deadline = time.monotonic() + self.seconds
+        trouble: Exception | None = None
+        async with Server(self.uri, self.command, self.patience) as server:
+            campaign = await Campaign.prepare(
+                server, file, self.seed, destroy_data=self.destroy_data, patience=self.patience
+            )
+            try:
+                await self._drive(campaign, file.path, deadline)
+            except (SetupError, Stalled, ProtocolError) as error:
+                trouble = error
+            finally:
+                campaign.close()
+        result = check(file.path)
+        # A violation stands, whatever went wrong after it.
+        if result.verdict == "violation":
+            return result
+        if isinstance(trouble, SetupError):
+            raise trouble
+        warnings = tuple(self._caveats(campaign, result, cut_short=trouble is None))
+        result = replace(result, warnings=warnings)
+        reason = str(trouble) if trouble else _vacuity(campaign, result)
+        if reason and result:
+            undecided = Undecided(None, reason)
+            return replace(result, verdict="undecided", undecided=undecided, other_models={})
+        return result
+
+    async def _drive(self, campaign: Campaign, history: Path, deadline: float) -> None:
+        if not self.crashes:
+            return
+        async with aclosing(campaign.crashes(self.seed)) as crashes:
+            async for done in crashes:
+                self.on_crash(done)
+                if done >= self.crashes or time.monotonic() > deadline:
+                    break
+                # At each doubling: a conviction comes early, and all checks cost as much as two.
+                is_due = done.bit_count() == 1
+                if is_due and check(history).verdict == "violation":
+                    return
+        await campaign.read_everything()
+
+    def _caveats(self, campaign: Campaign, result: Result, *, cut_short: bool) -> Iterator[str]:
+        tested = result.tested
+        if not campaign.shape.flush:
+            yield "flush went untested: the server does not offer it"
+        elif not tested.unflushed_writes_lost:
+            yield (
+                "flush went untested: no kill lost an unflushed write, so the server has no cache "
+                "that dies with it, and would pass even if it ignored flush and FUA"
+            )
+        if not campaign.shape.fua:
+            yield "FUA went untested: the server does not offer it"
+        if campaign.errors:
+            counts = ", ".join(f"{n} {op}" for op, n in sorted(campaign.errors.items()))
+            yield f"requests failed, and a failed request promises nothing: {counts}"
+        if campaign.hang_ups:
+            yield f"the server hung up by itself in {campaign.hang_ups} rounds"
+        if cut_short and tested.crashes < self.crashes:
+            yield (
+                f"time ran out after {tested.crashes} of {self.crashes} crashes, which can miss "
+                "a rare fault; raise --seconds"
+            )
+
+
+def _vacuity(campaign: Campaign, result: Result) -> str | None:
+    if not result.tested.crashes:
+        return "there was no crash"
+    if not (campaign.shape.flush or campaign.shape.fua):
+        return "the server offers neither flush nor FUA, so no write is ever durable"
+    if not result.tested.durable_writes_read_back:
+        return "no durable write was read back after a crash"
+    return None
