@@ -1,0 +1,60 @@
+# Each target first installs what it lacks. `make help` lists them.
+
+PYTHON ?= python3
+VENV := .venv/bin/python
+VERIFY := .venv/bin/durcut verify --allow-missing tamarin --allow-missing apalache
+export PATH := $(PATH):$(HOME)/.cargo/bin
+
+# A virtual environment holds absolute paths, so a moved or copied checkout must install again.
+ENVIRONMENT := .venv/installed-$(firstword $(shell pwd -P | cksum))
+NATIVE := checker/durcut/checker/_native
+EXTENSION := $(firstword $(wildcard $(NATIVE).*.so) $(NATIVE).so)
+RUST_SOURCES := Cargo.toml Cargo.lock checker/Cargo.toml checker/binding/Cargo.toml \
+	$(shell find checker/src checker/binding/src)
+
+.PHONY: check check-deep test lint bench setup build help clean
+.NOTPARALLEL:
+
+check: needs-claims build ## Run every claim
+	@$(VERIFY) $(ARGS)
+
+check-deep: needs-claims build ## The same, with the deep claims
+	@$(VERIFY) --deep $(ARGS)
+
+test: lint ## Run the linters, the type checker and the tests
+	cargo test --locked --quiet --workspace --exclude durcut-python
+	$(VENV) -m pytest -q $(ARGS)
+
+lint: setup ## Run only the linters and the type checker
+	$(VENV) -m ruff check
+	$(VENV) -m ruff format --check
+	$(VENV) -m mypy
+	cargo fmt --all --check
+	PYO3_PYTHON="$(CURDIR)/$(VENV)" cargo clippy --locked --quiet --workspace --all-targets -- -D warnings
+
+bench: needs-bench build ## Time the checker beside Porcupine
+	$(VENV) bench/run.py $(ARGS)
+
+setup: needs-claims+test build ## Only install; leaves .venv/bin/durcut
+	@$(VENV) -m durcut.harness._tools.tlc_jar
+
+build: needs-build $(EXTENSION) ## Install just enough for durcut check, record and probe
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+clean: ## Remove all that was built, fetched or cached
+	rm -rf .venv .cache build dist target *.egg-info $(NATIVE).*.so
+
+needs-%:
+	@$(PYTHON) scripts/install_system.py $(sort build $(subst +, ,$*))
+
+$(ENVIRONMENT): requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(VENV) -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	@rm -f .venv/installed-* && touch $@
+
+$(EXTENSION): $(ENVIRONMENT) pyproject.toml setup.py $(RUST_SOURCES)
+	@echo "Building the checker."
+	$(VENV) -m pip install --quiet --disable-pip-version-check --no-build-isolation --editable .
+	@touch -c $@
