@@ -29,7 +29,7 @@ Ask(op, b, count, values, flags) ==
   /\ events' = Append(events, Invocation(Made + 1, op, b, count, values, flags))
 
 AnyRead(b)         == Ask("read", b, 1, <<>>, {})
-AnyWrite(b, flags) == Ask("write", b, 1, <<Made + 1>>, flags)
+AnyWrite(b, flags) == LET v == Made + 1 IN Ask("write", b, 1, <<v>>, flags)
 AnyFlush           == Ask("flush", 0, 0, <<>>, {"preflush"})
 
 AnyValue(t, v) == events[t].op = "read" /\ events' = Append(events, Ok(events[t].id, <<v>>))

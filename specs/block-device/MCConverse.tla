@@ -51,23 +51,27 @@ ActEffect(b) ==
   /\ plan' = [plan EXCEPT ![b] = Tail(@)]
   /\ UNCHANGED <<events, script, phase, outcome>>
 
-ActEvent ==
-  /\ phase = "acting" /\ Due = {} /\ Len(events) < Len(script)
-  /\ LET e == script[Len(events) + 1]
-     IN  /\ IF e.type = "ok" THEN RecordedRespond(e.id)
-            ELSE RecordedInvoke(e.id,
-                   CASE e.op = "read"  -> Read(e.block)
-                     [] e.op = "write" -> Write(e.block, e.values[1], e.flags)
-                     [] e.op = "flush" -> Flush)
-         /\ events' = Append(events, e)
-  /\ UNCHANGED <<script, phase, plan, outcome>>
+(***************************************************************************)
+(* When none is due, the disk must record the script's next event e.       *)
+(***************************************************************************)
+Cue(type) == IF phase = "acting" /\ Due = {} /\ Len(events) < Len(script)
+             THEN {e \in {script[Len(events) + 1]} : e.type = type} ELSE {}
+
+Says(e) == events' = Append(events, e) /\ UNCHANGED <<script, phase, plan, outcome>>
+
+RequestOf(e) == CASE e.op = "read"  -> Read(e.block)
+                  [] e.op = "write" -> Write(e.block, e.values[1], e.flags)
+                  [] e.op = "flush" -> Flush
+
+ActInvoke  == \E e \in Cue("invoke") : RecordedInvoke(e.id, RequestOf(e)) /\ Says(e)
+ActRespond == \E e \in Cue("ok") : RecordedRespond(e.id) /\ Says(e)
 
 ActCrash ==
   /\ phase = "acting" /\ Due = {} /\ events = script
   /\ RecordedCrash(outcome)
   /\ phase' = "done" /\ UNCHANGED <<script, plan, outcome>>
 
-Act == (\E b \in Due : ActEffect(b)) \/ ActEvent \/ ActCrash
+Act == (\E b \in Due : ActEffect(b)) \/ ActInvoke \/ ActRespond \/ ActCrash
 
 MCNext == WriteScript \/ ChoosePlan \/ Act
 
@@ -76,7 +80,7 @@ MCSpec == MCInit /\ [][MCNext]_<<vars, events, script, phase, plan, outcome>>
 NeverStuck == phase = "acting" => ENABLED Act
 
 (***************************************************************************)
-(* A Durable that is safe but too narrow: the cache is write-through.      *)
+(* A Durable that is too narrow: the cache is write-through.               *)
 (***************************************************************************)
 WritesThrough(r) == TRUE
 =============================================================================

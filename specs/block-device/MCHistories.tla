@@ -45,8 +45,9 @@ AnswerRead(s)  == Answer(s, "read")
 AnswerWrite(s) == Answer(s, "write")
 AnswerFlush(s) == Answer(s, "flush")
 
-PowerFails(d) ==
-  LastEra(history) < MaxCrashes /\ RecordedCrash(d) /\ UNCHANGED requests
+PowerFails == /\ LastEra(history) < MaxCrashes
+              /\ \E d \in [Block -> 0..requests] : RecordedCrash(d)
+              /\ UNCHANGED requests
 
 (***************************************************************************)
 (* Nothing else is in flight during the read-back, so we spare TLC its     *)
@@ -70,7 +71,7 @@ MCNext == \/ \E s \in Slot :
                \/ DoRead(s) \/ DoWrite(s)
                \/ AnswerRead(s) \/ AnswerWrite(s) \/ AnswerFlush(s)
           \/ \E b \in Block : DoWriteBack(b)
-          \/ \E d \in [Block -> 0..requests] : PowerFails(d)
+          \/ PowerFails
           \/ ReadBack
 
 MCSpec == MCInit /\ [][MCNext]_mcVars
@@ -87,7 +88,7 @@ IsStrict          == Judged => Strict(history)
 IsCrashConsistent == Judged => CrashConsistent(history)
 
 (***************************************************************************)
-(* To test our two shortcuts, a model can replace Judged and Data by these.*)
+(* These replace Judged and Data in a model that tests our two shortcuts.  *)
 (***************************************************************************)
 Always    == TRUE
 ZeroOrOne == {0, 1}
