@@ -16,9 +16,16 @@ with warnings.catch_warnings():  # the grammar's binding predates tree-sitter's 
     warnings.simplefilter("ignore", DeprecationWarning)
     _LANGUAGE = Language(tree_sitter_tlaplus.language())
 
+DEFINITIONS = ("operator_definition", "function_definition", "module_definition")
+_DECLARATIONS = ("variable_declaration", "constant_declaration")
+
 
 def text_of(node: Node | None) -> str:
     return node.text.decode() if node and node.text else ""
+
+
+def name_of(node: Node) -> str:
+    return text_of(node.child_by_field_name("name") or node)
 
 
 def parts(node: Node) -> list[Node]:
@@ -45,6 +52,28 @@ class Module:
         bodies = [node for node in parts(self.tree) if node.type == "module"]
         units = parts(bodies[0]) if bodies else []
         return [parts(unit)[0] if unit.type == "local_definition" else unit for unit in units]
+
+    @cached_property
+    def declared(self) -> dict[str, Node]:
+        """The module's own definitions, constants and variables."""
+        nodes = [unit for unit in self.units if unit.type in DEFINITIONS]
+        nodes += [node for unit in self.units if unit.type in _DECLARATIONS for node in parts(unit)]
+        return {name_of(node): node for node in nodes}
+
+    @cached_property
+    def recursive(self) -> set[str]:
+        """The names that may be used before their definitions."""
+        units = [unit for unit in self.units if unit.type == "recursive_declaration"]
+        return {name_of(node) for unit in units for node in parts(unit)}
+
+    @cached_property
+    def extends(self) -> list[str]:
+        return [text_of(n) for unit in self.units if unit.type == "extends" for n in parts(unit)]
+
+    @cached_property
+    def instances(self) -> list[Node]:
+        """Those with no name, whose definitions become the module's own."""
+        return [unit for unit in self.units if unit.type == "instance"]
 
     @cached_property
     def imports(self) -> list[str]:

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from durcut.harness._tla.config import Config
-from durcut.harness._tla.modules import Module, descendants, parts, text_of
+from durcut.harness._tla.modules import DEFINITIONS, Module, descendants, name_of, parts, text_of
 
-_DEFINITIONS = ("operator_definition", "function_definition", "module_definition")
-_DECLARATIONS = ("variable_declaration", "constant_declaration")
 _ACTION_SYNTAX = {"prime", "unchanged"}
 _LIVENESS_SYNTAX = {"eventually", "leads_to", "fairness", "plus_arrow"}
 _ANYWHERE = 1 << 62
@@ -31,12 +29,12 @@ class Term:
 
     @property
     def name(self) -> str:
-        return text_of(self.field("name").node)
+        return name_of(self.node)
 
     @property
     def operator(self) -> str:
         """The kind of a prefix or infix operator, such as `lor`, or else the kind of the node."""
-        return self.field("symbol").node.type
+        return (self.node.child_by_field_name("symbol") or self.node).type
 
 
 class Names:
@@ -89,7 +87,7 @@ class Names:
 
     def _expansion(self, term: Term, not_under: str = "") -> Iterator[Term]:
         """Every node of `term` and of all that it refers to, but for one operator's operands."""
-        seen = {term}
+        seen: set[Term] = set()
         stack = [term]
         while stack:
             yield (term := stack.pop())
@@ -99,42 +97,33 @@ class Names:
             if term.node.type == "prefixed_op":  # M and A in M!A are not names of this module
                 calls = [node for node in descendants(term.node) if node.type == "bound_op"]
                 inner = [term.at(n) for c in calls for n in c.children_by_field_name("parameter")]
-            if not _is_field_name(term.node) and (found := self.meaning(term)):
-                inner.append(self.overridden(found))
-            stack += [each for each in inner if each not in seen]
-            seen.update(inner)
+            found = self.meaning(term)
+            if found and found not in seen and not _is_field_name(term.node):
+                seen.add(found)
+                stack.append(self.overridden(found))
+            stack += inner
 
     def _find(
-        self, name: str, module: Module, via: Term | None, before: int = _ANYWHERE
+        self,
+        name: str,
+        module: Module,
+        via: Term | None,
+        before: int = _ANYWHERE,
+        path: tuple[Module, ...] = (),
     ) -> Term | None:
-        return self._search(name, module, via, before, ())
-
-    def _search(
-        self, name: str, module: Module, via: Term | None, before: int, path: tuple[Module, ...]
-    ) -> Term | None:
+        """A use sees only what comes `before` it, so a parameter is not taken for a later name."""
         if module in path:  # a cycle of imports, which the tool will report
             return None
         path = (*path, module)
-        for node in module.units:
-            unit = Term(node, module, via)
-            found = None
-            if node.start_byte > before:
-                break
-            if node.type in _DEFINITIONS and unit.name == name:
-                return unit
-            if node.type == "recursive_declaration":
-                if any(unit.at(each).name == name for each in parts(node)):
-                    before = _ANYWHERE
-            elif node.type in _DECLARATIONS:
-                for declared in map(unit.at, parts(node)):
-                    if declared.name == name:
-                        return self._substitute(name, via) if via else declared
-            elif node.type == "extends":
-                for base in filter(None, (self._modules.get(text_of(n)) for n in parts(node))):
-                    found = found or self._search(name, base, via, _ANYWHERE, path)
-            elif node.type == "instance":
-                found = self._find_in_instance(name, unit, path)
-            if found:
+        node = module.declared.get(name)
+        if node and (node.start_byte <= before or name in module.recursive):
+            is_parameter = node.type not in DEFINITIONS
+            return self._substitute(name, via) if via and is_parameter else Term(node, module, via)
+        for base in filter(None, map(self._modules.get, module.extends)):
+            if found := self._find(name, base, via, _ANYWHERE, path):
+                return found
+        for instance in (Term(n, module, via) for n in module.instances if n.end_byte <= before):
+            if found := self._find_in_instance(name, instance, path):
                 return found
         return None
 
@@ -142,8 +131,8 @@ class Names:
         self, name: str, instance: Term, path: tuple[Module, ...] = ()
     ) -> Term | None:
         module = self._modules.get(text_of(parts(instance.node)[0]))
-        found = module and self._search(name, module, instance, _ANYWHERE, path)
-        return found if found and found.node.type in _DEFINITIONS else None
+        found = module and self._find(name, module, instance, _ANYWHERE, path)
+        return found if found and found.node.type in DEFINITIONS else None
 
     def _substitute(self, name: str, instance: Term) -> Term | None:
         """What the instantiated module's parameter `name` stands for."""

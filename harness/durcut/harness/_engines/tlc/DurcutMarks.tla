@@ -23,11 +23,16 @@ DurcutStart(sites, actions) ==
     /\ \A k \in sites : TLCSet(Within(k), FALSE) /\ TLCSet(Bindings(k), <<>>)
     /\ TLCSet(Unfired, actions)
 
+(* A simulation backtracks before it asks the constraints. There we settle *)
+(* for less: that A itself was true, so that a DurcutBind after it ran.    *)
+LOCAL Fired(k, simulating) ==
+    IF simulating THEN TLCGet(Bindings(k)) # <<>> ELSE TLCGet(Within(k))
+
 (* Prints each action when it first fires, and stops TLC after the last.   *)
-DurcutNoteFired(always) ==
+DurcutNoteFired(simulating) ==
     \A action \in TLCGet(Unfired) :
-        (\E k \in action : TLCGet(Within(k))) =>
-            /\ PrintT(<<"durcut fired", CHOOSE k \in action : always>>)
+        (\E k \in action : Fired(k, simulating)) =>
+            /\ PrintT(<<"durcut fired", CHOOSE k \in action : TRUE>>)
             /\ TLCSet(Unfired, TLCGet(Unfired) \ {action})
             /\ (TLCGet(Unfired) = {} => TLCSet("exit", TRUE))
 

@@ -43,10 +43,13 @@ class TlcCheck(TlaCheck):
                 PROPERTY=tuple({self._must_break} & set(config["PROPERTY"])),
                 POSTCONDITION=(),
             )
-        return Model(self.texts, self.spec.stem, config, self.memory, self.cores, self._simulation)
+        long = self.cores > 1 or self.claim.tier == "deep"
+        return Model(
+            self.texts, self.spec.stem, config, self.memory, self.cores, self._simulation, long
+        )
 
     @cached_property
-    def _sites(self) -> list[Site]:
+    def sites(self) -> list[Site]:
         return find_sites(self.names, self.config) if self.parses else []
 
     def properties(self) -> list[Property]:
@@ -66,7 +69,8 @@ class TlcCheck(TlaCheck):
             if self._histories and "Histories" not in self.modules:
                 raise ClaimError("`histories` is given, but the spec does not import Histories")
             self._refuse_unsound_reductions()
-            self._refuse_bad_idle_list()
+            if self._idle:
+                self._refuse_bad_idle_list()
 
     def _defined(self, *keywords: str) -> dict[str, Term]:
         names = [name for keyword in keywords for name in self._model.config[keyword]]
@@ -88,7 +92,7 @@ class TlcCheck(TlaCheck):
                     )
 
     def _refuse_bad_idle_list(self) -> None:
-        actions = {site.action for site in self._sites}
+        actions = {site.action for site in self.sites}
         if actions and actions <= set(self._idle):
             raise ClaimError("`idle` lists every action, so nothing need happen")
         for name in self._idle if actions else ():
@@ -112,11 +116,11 @@ class TlcCheck(TlaCheck):
 
     def _unless_vacuous(self, passed: Outcome, folder: Path, deadline: Deadline) -> Outcome:
         unknown = "the properties hold, but it is not known that each action fires"
-        if not self._sites:
+        if not self.sites:
             reason = f"{unknown}: {self._why_no_actions()}"
             return dataclasses.replace(passed, status="undecided", reason=reason)
         unfired, output = coverage.unfired(
-            self._model, self.modules, self._sites, self._idle, folder, deadline
+            self._model, self.modules, self.sites, self._idle, folder, deadline
         )
         if not unfired:
             return passed
@@ -136,7 +140,7 @@ class TlcCheck(TlaCheck):
         return "the configuration has no NEXT, and no SPECIFICATION with a [][Next]_vars"
 
     def tell(self, counterexample: Behaviour, scratch: Path, deadline: Deadline) -> list[str]:
-        narrator = Narrator(self._model, self.modules, self._sites, self.claim.story)
+        narrator = Narrator(self._model, self.modules, self.sites, self.claim.story)
         return narrator.tell(counterexample, scratch, deadline)
 
 

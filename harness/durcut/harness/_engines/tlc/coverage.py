@@ -32,8 +32,9 @@ def unfired(
     watcher = (
         f"ASSUME DurcutStart({tla_set(range(len(sites)))}, "
         f"{tla_set(map(tla_set, actions.values()))})\n"
-        "DurcutWatch == DurcutNoteFired(TRUE)"
+        f"DurcutWatch == DurcutNoteFired({'TRUE' if model.simulation else 'FALSE'})"
     )
-    output = launch(watched(model, modules, sites, watcher), folder, deadline)
+    bound = ["TRUE"] if model.simulation else []
+    output = launch(watched(model, modules, sites, watcher, lambda _: bound), folder, deadline)
     fired = {sites[int(k)].action for k in re.findall(r'<<"durcut fired", (\d+)>>', output.text)}
     return [action for action in actions if action not in fired], output

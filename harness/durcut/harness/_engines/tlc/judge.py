@@ -30,11 +30,11 @@ def judge(output: Output, model: Model, must_break: str | None) -> Outcome:
         return outcome("failed", f"{_culprit(output, model)} breaks")
     if not output.states:
         return outcome("failed", "the model has no state, so nothing was checked")
-    if "-simulate" in model.options:
-        if must_break:
-            return outcome("undecided", f"no simulated behaviour breaks {must_break}")
-    elif not output.last(Code.SUCCESS) or output.states_left != 0:
+    exhausted = output.last(Code.SUCCESS) and output.states_left == 0
+    if not (output.last(Code.FINISHED) and (model.simulation or exhausted)):
         return outcome("undecided", "TLC stopped before the end of its search")
+    if must_break and model.simulation:
+        return outcome("undecided", f"no simulated behaviour breaks {must_break}")
     if must_break:
         return outcome("failed", f"{must_break} was expected to break, but it holds")
     return outcome("passed")

@@ -20,7 +20,8 @@ class Model:
     config: Config
     memory: int
     workers: int = 1
-    options: Sequence[str] = ()
+    simulation: Sequence[str] = ()  # its options, or none for a full search
+    long: bool = False  # enough to repay the JVM's optimizing compiler
 
 
 def launch(model: Model, folder: Path, deadline: process.Deadline) -> Output:
@@ -29,6 +30,7 @@ def launch(model: Model, folder: Path, deadline: process.Deadline) -> Output:
         f"-Xmx{model.memory}m",
         "-Xss64m",  # recursive operators nest deeply
         "-XX:+UseParallelGC" if model.workers > 1 else "-XX:+UseSerialGC",
+        f"-XX:TieredStopAtLevel={4 if model.long else 1}",
         "-XX:+ExitOnOutOfMemoryError",  # TLC itself may hang, or blame the spec
         "-XX:-UsePerfData",
         "-Dfile.encoding=UTF-8",
@@ -37,7 +39,8 @@ def launch(model: Model, folder: Path, deadline: process.Deadline) -> Output:
         f"-Djava.io.tmpdir={folder}",
         f"-Duser.home={folder}",  # no settings from ~/.tlaplus, and so no usage reports
     ]
-    tlc = ["-tool", "-workers", str(model.workers), "-checkpoint", "0", "-fp", "0", *model.options]
+    tlc = ["-tool", "-workers", str(model.workers), "-checkpoint", "0", "-fp", "0"]
+    tlc += model.simulation
     command = [JAVA.path(), *java, "-cp", str(tlc_jar.ensure()), "tlc2.TLC", *tlc, model.root]
     finished = process.run(command, deadline, folder)
     return Output(finished.status, finished.output.replace(f"{folder}/", ""))

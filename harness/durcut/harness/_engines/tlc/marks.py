@@ -23,7 +23,7 @@ def watched(
     modules: Mapping[str, Module],
     sites: Sequence[Site],
     watcher: str,
-    bound: Callable[[Site], Sequence[str]] = lambda site: (),
+    bound: Callable[[Site], Sequence[str]],
 ) -> Model:
     """`watcher` is TLA+ that defines `DurcutWatch`. `bound` gives the names to keep at a site."""
     files = {**model.files, _MARKS.name: _MARKS.read_text()}

@@ -25,11 +25,12 @@ class Code(IntEnum):
     LIVENESS_BROKEN = 2116
     BEHAVIOUR_FOLLOWS = 2121
     BACK_TO_STATE = 2122
+    FINISHED = 2186
     SUCCESS = 2193
     DEPTH = 2194
     TOTALS = 2199
     PROGRESS = 2200
-    SIMULATION_TOTALS = 2210
+    SIMULATION_PROGRESS = 2209
     LIVENESS_CHECKED = 2212
     STATE = 2217
     STUTTERING = 2218
@@ -104,7 +105,7 @@ class Output:
     @property
     def states(self) -> int | None:
         """Distinct states of a search, or states visited by a simulation."""
-        visited = self._number(r"states generated: ([\d,]+)", Code.SIMULATION_TOTALS)
+        visited = self._number(r"([\d,]+) states generated", Code.SIMULATION_PROGRESS)
         distinct = self._number(r"([\d,]+) distinct states", Code.TOTALS, Code.PROGRESS)
         return distinct if visited is None else visited
 

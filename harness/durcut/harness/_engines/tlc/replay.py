@@ -98,7 +98,7 @@ class Narrator:
         )
         for value in sorted(model_values):
             config = config.with_constant(Constant(f"DurcutValue_{value}", "", "=", value))
-        model = dataclasses.replace(self.model, config=config, options=())
+        model = dataclasses.replace(self.model, config=config, simulation=(), long=False)
         return watched(model, self.modules, self.sites, "\n".join(watcher), self._bound)
 
     def _sentence(self, site: Site) -> str | None:

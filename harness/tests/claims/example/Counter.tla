@@ -1,0 +1,19 @@
+------------------------------ MODULE Counter ------------------------------
+(* Small enough to test the apalache engine on.                            *)
+EXTENDS Integers
+CONSTANT
+    \* @type: Int;
+    Stride
+VARIABLE
+    \* @type: Int;
+    n
+
+Init == n = 0
+Next == n' = n + Stride
+IndInv == n \in Nat /\ n % 2 = 0
+Safe == n # 3
+
+Small == n < 4
+Odd == n = 1
+Stuck == n < 0 /\ n' = n
+=============================================================================
