@@ -53,7 +53,7 @@ def run(
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=subprocess.STDOUT,
-            start_new_session=True,  # out of reach of Ctrl-C, which would skip the clean-up
+            process_group=0,  # out of reach of Ctrl-C, which would skip the clean-up
         ) as reaper:
             while (status := reaper.poll()) is None and deadline.remaining():
                 time.sleep(0.02)
