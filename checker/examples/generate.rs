@@ -28,10 +28,7 @@ use simulator::{Planted, Workload, simulate};
 
 fn main() -> io::Result<()> {
     let workload = Workload::parse();
-    if workload
-        .fault
-        .is_some_and(|fault| fault.blocks_needed() > workload.blocks)
-    {
+    if workload.fault.is_some_and(|fault| fault.blocks_needed() > workload.blocks) {
         Workload::command()
             .error(ErrorKind::ArgumentConflict, "this fault needs more blocks")
             .exit();

@@ -33,12 +33,7 @@ pub struct Request {
 
 impl Request {
     pub fn new(op: Op, blocks: Range<u64>) -> Self {
-        Self {
-            op,
-            blocks,
-            values: Vec::new(),
-            flags: Flags::default(),
-        }
+        Self { op, blocks, values: Vec::new(), flags: Flags::default() }
     }
 
     pub fn flush() -> Self {
@@ -67,9 +62,9 @@ impl Display for Event {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self {
             Self::Header { initial: None } => f.write_str(r#"{"durcut":1"#)?,
-            Self::Header {
-                initial: Some(value),
-            } => write!(f, r#"{{"durcut":1,"initial":"{value}""#)?,
+            Self::Header { initial: Some(value) } => {
+                write!(f, r#"{{"durcut":1,"initial":"{value}""#)?
+            }
             Self::Invoke { id, request } => {
                 write!(f, r#"{{"type":"invoke","id":{id}"#)?;
                 write_request(f, request)?;

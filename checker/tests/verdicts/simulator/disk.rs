@@ -28,11 +28,7 @@ struct CachedWrite {
 
 impl Disk {
     pub fn new(medium: Vec<Content>) -> Self {
-        Self {
-            medium,
-            cache: BTreeMap::new(),
-            flushed_before: 0,
-        }
+        Self { medium, cache: BTreeMap::new(), flushed_before: 0 }
     }
 
     pub fn read(&self, block: u64) -> &Content {
@@ -41,21 +37,14 @@ impl Disk {
     }
 
     pub fn write(&mut self, id: u64, block: u64, content: Content) {
-        let write = CachedWrite {
-            id,
-            content,
-            answered_at: None,
-            forced: false,
-        };
+        let write = CachedWrite { id, content, answered_at: None, forced: false };
         self.cache.entry(block).or_default().push(write);
     }
 
     /// Notes that a write was answered. A `forced` one is durable without a flush.
     pub fn acknowledge(&mut self, id: u64, block: u64, line: usize, forced: bool) {
         let mut writes = self.cache.get_mut(&block).into_iter().flatten();
-        let write = writes
-            .rfind(|write| write.id == id)
-            .expect("the write took effect");
+        let write = writes.rfind(|write| write.id == id).expect("the write took effect");
         write.answered_at = Some(line);
         write.forced = forced;
     }
@@ -68,10 +57,7 @@ impl Disk {
     pub fn crash(&mut self, lucky: Option<u64>, rng: &mut impl Rng) {
         for (block, mut writes) in std::mem::take(&mut self.cache) {
             let last_required = writes.iter().rposition(|write| {
-                write.forced
-                    || write
-                        .answered_at
-                        .is_some_and(|line| line < self.flushed_before)
+                write.forced || write.answered_at.is_some_and(|line| line < self.flushed_before)
             });
             let reach_the_medium = match writes.iter().position(|write| Some(write.id) == lucky) {
                 Some(index) => index + 1,

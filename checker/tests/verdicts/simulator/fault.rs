@@ -22,11 +22,7 @@ pub enum Fault {
 
 impl Fault {
     pub fn blocks_needed(self) -> u64 {
-        if self == Self::PayloadBeforeFlush {
-            2
-        } else {
-            1
-        }
+        if self == Self::PayloadBeforeFlush { 2 } else { 1 }
     }
 }
 
@@ -38,41 +34,21 @@ pub struct Planted {
     pub lines: Vec<usize>,
 }
 
-const PLAIN: Flags = Flags {
-    fua: false,
-    preflush: false,
-};
-const FUA: Flags = Flags {
-    fua: true,
-    preflush: false,
-};
-const PREFLUSH: Flags = Flags {
-    fua: false,
-    preflush: true,
-};
+const PLAIN: Flags = Flags { fua: false, preflush: false };
+const FUA: Flags = Flags { fua: true, preflush: false };
+const PREFLUSH: Flags = Flags { fua: false, preflush: true };
 
 impl Simulator<'_> {
     pub(super) fn plant(&mut self, fault: Fault) -> Planted {
         let block = self.victims.start;
         self.planting = true;
-        while self
-            .in_flight
-            .iter()
-            .any(|pending| self.touches_a_victim(&pending.request))
-        {
+        while self.in_flight.iter().any(|pending| self.touches_a_victim(&pending.request)) {
             self.step();
         }
 
         let old = self.fresh_write(block, PLAIN);
         self.perform(old.clone());
-        let new = self.fresh_write(
-            block,
-            if fault == Fault::LostFuaWrite {
-                FUA
-            } else {
-                PLAIN
-            },
-        );
+        let new = self.fresh_write(block, if fault == Fault::LostFuaWrite { FUA } else { PLAIN });
         let mut lines = vec![self.perform(new)];
         match fault {
             Fault::StaleRead => {}
@@ -86,10 +62,7 @@ impl Simulator<'_> {
         self.requests += 1;
         let (id, request) = (self.requests, Request::new(Op::Read, block..block + 1));
         lines.push(self.log(Event::Invoke { id, request }));
-        self.log(Event::Ok {
-            id,
-            values: old.values,
-        });
+        self.log(Event::Ok { id, values: old.values });
 
         // A later read that disagreed with the lie would be a second explanation.
         for victim in self.victims.clone() {
@@ -103,6 +76,10 @@ impl Simulator<'_> {
 
     /// Returns the lines of the preflush write and of the crash. A read then shows that it survived.
     fn crash_during_preflush(&mut self, block: u64) -> [usize; 2] {
+        // Otherwise the payload might be what the block held from the start.
+        let known = self.fresh_write(block, FUA);
+        self.perform(known);
+
         let request = self.fresh_write(block, PREFLUSH);
         let id = self.invoke(request, false, true);
         let mut pending = self.in_flight.pop().expect("just invoked");
@@ -113,12 +90,7 @@ impl Simulator<'_> {
     }
 
     fn fresh_write(&mut self, block: u64, flags: Flags) -> Request {
-        Request {
-            op: Op::Write,
-            blocks: block..block + 1,
-            values: vec![self.fresh_value()],
-            flags,
-        }
+        Request { op: Op::Write, blocks: block..block + 1, values: vec![self.fresh_value()], flags }
     }
 
     /// Issues a request, waits for its answer, and returns its line.
@@ -142,9 +114,6 @@ impl Simulator<'_> {
     }
 
     fn touches_a_victim(&self, request: &Request) -> bool {
-        request
-            .blocks
-            .clone()
-            .any(|block| self.victims.contains(&block))
+        request.blocks.clone().any(|block| self.victims.contains(&block))
     }
 }

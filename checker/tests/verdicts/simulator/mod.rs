@@ -63,9 +63,8 @@ struct Pending {
 impl<'a> Simulator<'a> {
     fn new(workload: &'a Workload, emit: &'a mut dyn FnMut(Event)) -> Self {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(workload.seed);
-        let mut crashes: Vec<u64> = (0..workload.crashes)
-            .map(|_| rng.random_range(0..workload.requests.max(1)))
-            .collect();
+        let mut crashes: Vec<u64> =
+            (0..workload.crashes).map(|_| rng.random_range(0..workload.requests.max(1))).collect();
         crashes.sort_unstable_by(|a, b| b.cmp(a));
         let victim_count = workload.fault.map_or(0, Fault::blocks_needed);
         let first_victim = rng.random_range(0..=workload.blocks - victim_count);
@@ -93,11 +92,7 @@ impl<'a> Simulator<'a> {
 
     fn run_until(&mut self, requests: u64) {
         while self.requests < requests {
-            if self
-                .crashes
-                .pop_if(|after| *after <= self.requests)
-                .is_some()
-            {
+            if self.crashes.pop_if(|after| *after <= self.requests).is_some() {
                 // Otherwise the newest request would never be answered before a crash.
                 for _ in 0..self.rng.random_range(0..4) {
                     self.advance_a_request();
@@ -129,9 +124,7 @@ impl<'a> Simulator<'a> {
         if self.rng.random_bool(workload.flush) {
             return Request::flush();
         }
-        let count = self
-            .rng
-            .random_range(1..=workload.max_count.min(workload.blocks));
+        let count = self.rng.random_range(1..=workload.max_count.min(workload.blocks));
         let first = self.rng.random_range(0..=workload.blocks - count);
         let blocks = first..first + count;
         if self.rng.random_bool(workload.read) {
@@ -148,12 +141,7 @@ impl<'a> Simulator<'a> {
         } else {
             (Op::Write, blocks.clone().map(|_| self.value()).collect())
         };
-        Request {
-            op,
-            blocks,
-            values,
-            flags,
-        }
+        Request { op, blocks, values, flags }
     }
 
     fn value(&mut self) -> Value {
@@ -166,10 +154,7 @@ impl<'a> Simulator<'a> {
     /// Looks like a digest, and never repeats: multiplying by an odd number permutes `u64`.
     fn fresh_value(&mut self) -> Value {
         self.fresh_values += 1;
-        format!(
-            "{:016x}",
-            self.fresh_values.wrapping_mul(0x9e37_79b9_7f4a_7c15)
-        )
+        format!("{:016x}", self.fresh_values.wrapping_mul(0x9e37_79b9_7f4a_7c15))
     }
 
     fn invoke(&mut self, request: Request, fails: bool, has_data: bool) -> u64 {
@@ -181,18 +166,8 @@ impl<'a> Simulator<'a> {
             Op::Read if has_data => vec![Value::new(); remaining.len()],
             _ => Vec::new(),
         };
-        let invoked_at = self.log(Event::Invoke {
-            id,
-            request: request.clone(),
-        });
-        self.in_flight.push(Pending {
-            id,
-            request,
-            invoked_at,
-            remaining,
-            seen,
-            fails,
-        });
+        let invoked_at = self.log(Event::Invoke { id, request: request.clone() });
+        self.in_flight.push(Pending { id, request, invoked_at, remaining, seen, fails });
         id
     }
 
@@ -233,28 +208,14 @@ impl<'a> Simulator<'a> {
             if pending.request.flags.preflush {
                 self.disk.flush(pending.invoked_at);
             }
-            self.disk.write(
-                pending.id,
-                block,
-                pending.request.values.get(offset).cloned(),
-            );
+            self.disk.write(pending.id, block, pending.request.values.get(offset).cloned());
         } else if let Some(seen) = pending.seen.get_mut(offset) {
-            *seen = self
-                .disk
-                .read(block)
-                .clone()
-                .unwrap_or_else(|| self.value());
+            *seen = self.disk.read(block).clone().unwrap_or_else(|| self.value());
         }
     }
 
     fn respond(&mut self, pending: Pending) {
-        let Pending {
-            id,
-            request,
-            invoked_at,
-            seen,
-            ..
-        } = pending;
+        let Pending { id, request, invoked_at, seen, .. } = pending;
         let line = self.log(Event::Ok { id, values: seen });
         if request.op == Op::Flush {
             self.disk.flush(invoked_at);

@@ -78,15 +78,9 @@ impl Default for Workload {
 }
 
 fn positive(text: &str) -> Result<u64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|&n| n > 0)
-        .ok_or("expected a whole number, 1 or more")
+    text.parse().ok().filter(|&n| n > 0).ok_or("expected a whole number, 1 or more")
 }
 
 fn chance(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|p| (0.0..=1.0).contains(p))
-        .ok_or("expected a number from 0 to 1")
+    text.parse().ok().filter(|p| (0.0..=1.0).contains(p)).ok_or("expected a number from 0 to 1")
 }

@@ -1,0 +1,78 @@
+//! Runs a property on many seeded histories, and reports a failure with the smallest one.
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use rand::SeedableRng;
+
+use crate::event::Event;
+use crate::generators::Rng;
+use crate::history::History;
+
+pub type Outcome<T = ()> = Result<T, String>;
+
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return Err(format!($($message)+));
+        }
+    };
+}
+pub(crate) use ensure;
+
+/// `count` seeds, times `DURCUT_TEST_SCALE`, from `DURCUT_TEST_SEED` on; each with its generator.
+pub fn seeds(count: u64) -> impl Iterator<Item = (u64, Rng)> {
+    let setting = |name, default| match std::env::var(name) {
+        Ok(text) => text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")),
+        Err(_) => default,
+    };
+    let (first, scale): (u64, u64) =
+        (setting("DURCUT_TEST_SEED", 0), setting("DURCUT_TEST_SCALE", 1));
+    assert!(scale > 0, "DURCUT_TEST_SCALE=0 would test nothing");
+    (first..first + count * scale).map(|seed| (seed, Rng::seed_from_u64(seed)))
+}
+
+/// What `property` returns. If it fails or panics, this panics, with the history shrunk.
+pub fn require<T>(seed: u64, history: &History, property: impl Fn(&History) -> Outcome<T>) -> T {
+    let attempt = |history: &History| {
+        catch_unwind(AssertUnwindSafe(|| property(history)))
+            .unwrap_or(Err("a panic; see above".into()))
+    };
+    let mut complaint = match attempt(history) {
+        Ok(result) => return result,
+        Err(complaint) => complaint,
+    };
+    let mut smallest = history.clone();
+    let still_fails = |smaller: History| attempt(&smaller).err().map(|why| (smaller, why));
+    while let Some(smaller) = simpler(&smallest).into_iter().find_map(still_fails) {
+        (smallest, complaint) = smaller;
+    }
+    panic!("DURCUT_TEST_SEED={seed} fails: {complaint}\nThe history, shrunk:\n{smallest}");
+}
+
+/// Every history that is one step simpler. None is without a request, which would be bad input.
+fn simpler(history: &History) -> Vec<History> {
+    let calls = history.calls();
+    let mut simpler = Vec::new();
+    for call in &calls {
+        if calls.len() > 1 {
+            simpler.push(history.without(call));
+        }
+        simpler.extend(history.without_a_flag(call));
+        let Range { start, end } = call.request.blocks;
+        if end - start > 1 {
+            simpler
+                .extend([start + 1..end, start..end - 1].map(|part| history.narrowed(call, part)));
+        }
+    }
+    for (at, event) in history.events.iter().enumerate() {
+        // The id of a request in flight might be in use again after the crash.
+        let is_quiet = || calls.iter().all(|call| call.invoked > at || call.answered.is_some());
+        if *event == Event::Crash && is_quiet() {
+            let mut merged = history.clone();
+            merged.events.remove(at);
+            simpler.push(merged);
+        }
+    }
+    simpler
+}
