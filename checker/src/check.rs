@@ -4,12 +4,13 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 use crate::explain::explain;
-use crate::history::Verb;
 use crate::lanes::Lanes;
-use crate::op::{Line, flag};
-use crate::options::{Budget, Phase, Stop};
-use crate::solve::{Problem, Solution, solve};
-use crate::{History, Model, Options, ReadError, Report, Tested, Undecided, Verdict, tested};
+use crate::op::Line;
+use crate::options::{Budget, Stop};
+use crate::solve::{Problem, Solution};
+use crate::{
+    History, Model, Options, ReadError, Report, Tested, Undecided, Verdict, others, tested,
+};
 
 /// Reads a history and checks it. One that does not fit in memory is undecided, not an error.
 pub fn check_reader(input: impl Read + Send, options: &Options) -> Result<Report, ReadError> {
@@ -75,18 +76,18 @@ fn decide(
     budget: Budget,
 ) -> Result<(), (Option<u64>, Stop)> {
     let start = Instant::now();
+    // What follows the verdict is a courtesy, and must not take far longer than the verdict did.
+    let allowance = || Duration::from_secs(2) + 2 * start.elapsed();
     let lanes = Lanes::new(history, memory).map_err(|stop| (None, stop))?;
     let flushes = history.flushes();
     let flushed: Vec<Line> =
         flushes.iter().map(|era| era.last().map_or(0, |f| f.invoked)).collect();
     let problem =
         Problem { lanes: &lanes, model: report.model, initial: history.initial, flushed: &flushed };
-    budget.monitor.begin(Phase::Checking, lanes.len());
-    let solution = solve(&problem, budget);
-    report.verdict = verdict(&solution);
+    let (solution, known) = others::solve_with_head_start(history, &problem, budget, allowance);
+    report.verdict = solution.verdict();
 
-    // What follows the verdict is a courtesy, and must not take far longer than the verdict did.
-    let allowance = Duration::from_secs(2) + 4 * start.elapsed();
+    let allowance = allowance();
     let unhurried = Budget { deadline: None, ..budget };
     match solution {
         Solution::Undecided { lane, stop } => return Err((Some(lanes.block(lane)), stop)),
@@ -100,16 +101,8 @@ fn decide(
     if report.verdict == Verdict::Consistent {
         report.warnings.extend(untested(&report.tested).map(String::from));
     }
-    report.other_models = other_models(history, problem, report.verdict, budget.at_most(allowance));
+    report.other_models = others::verdicts(history, &problem, known, budget.at_most(allowance));
     Ok(())
-}
-
-fn verdict(solution: &Solution) -> Verdict {
-    match solution {
-        Solution::Consistent => Verdict::Consistent,
-        Solution::Violation(_) => Verdict::Violation,
-        Solution::Undecided { .. } => Verdict::Undecided,
-    }
 }
 
 fn untested(tested: &Tested) -> Option<&'static str> {
@@ -122,34 +115,4 @@ fn untested(tested: &Tested) -> Option<&'static str> {
     } else {
         None
     }
-}
-
-/// Searches only where the verdict does not follow from one that is known.
-fn other_models(
-    history: &History,
-    problem: Problem,
-    own: Verdict,
-    budget: Budget,
-) -> Vec<(Model, Verdict)> {
-    let has_payloads =
-        history.requests.iter().any(|r| r.verb != Verb::Flush && r.flags & flag::PREFLUSH != 0);
-    let implies = |a: Model, b: Model| {
-        history.crashes.is_empty()
-            || a == Model::Strict
-            || a == Model::Linux && !has_payloads && b != a
-    };
-    let mut known = vec![(problem.model, own)];
-    for model in Model::ALL.into_iter().rev().filter(|&model| model != problem.model) {
-        let follows = known.iter().find(|&&(other, verdict)| match verdict {
-            Verdict::Consistent => implies(other, model),
-            Verdict::Violation => implies(model, other),
-            Verdict::Undecided => false,
-        });
-        let search = || {
-            budget.monitor.begin(Phase::Checking, problem.lanes.len());
-            verdict(&solve(&Problem { model, ..problem }, budget))
-        };
-        known.push((model, follows.map_or_else(search, |&(_, verdict)| verdict)));
-    }
-    known[1..].iter().rev().copied().collect()
 }

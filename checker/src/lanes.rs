@@ -73,11 +73,16 @@ impl Lanes {
         self.blocks[lane]
     }
 
-    /// How many threads the lanes are worth.
-    pub fn threads(&self) -> usize {
+    /// How many threads there is enough work for, if it could be split freely.
+    pub fn threads_worth(&self) -> usize {
         const WORTH_A_THREAD: usize = 20_000;
         let size = self.short.ops.len() + self.long.as_ref().map_or(0, |long| long.covered);
-        if size < WORTH_A_THREAD { 1 } else { crate::parallel::threads().min(self.len()) }
+        if size < WORTH_A_THREAD { 1 } else { crate::parallel::threads() }
+    }
+
+    /// How many threads the lanes can keep busy.
+    pub fn threads(&self) -> usize {
+        self.threads_worth().min(self.len()).max(1)
     }
 
     /// A lane's operations in order of invocation. They may be gathered in `scratch`.

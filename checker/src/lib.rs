@@ -23,6 +23,7 @@ mod lanes;
 mod model;
 mod op;
 mod options;
+mod others;
 mod parallel;
 mod read;
 mod report;

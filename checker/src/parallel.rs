@@ -2,12 +2,14 @@
 
 use std::num::NonZero;
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 pub(crate) fn threads() -> usize {
     const MOST: usize = 8;
-    thread::available_parallelism().map_or(1, NonZero::get).min(MOST)
+    static THREADS: OnceLock<usize> = OnceLock::new();
+    *THREADS.get_or_init(|| thread::available_parallelism().map_or(1, NonZero::get).min(MOST))
 }
 
 /// Runs `work` on this thread and on up to `threads - 1` others.
@@ -34,6 +36,10 @@ pub(crate) struct Runs {
 impl Runs {
     pub fn new(len: usize) -> Runs {
         Runs { next: AtomicUsize::new(0), len, step: (len / 256).max(1) }
+    }
+
+    pub fn close(&self) {
+        self.next.store(self.len, Relaxed);
     }
 
     pub fn take(&self) -> Option<Range<usize>> {

@@ -7,7 +7,7 @@ use crate::history::Flush;
 use crate::lanes::Lanes;
 use crate::op::{Line, Op, eras, flag};
 use crate::options::Budget;
-use crate::solve::{Conflict, Problem, Solution, solve};
+use crate::solve::{Conflict, Problem, Solution, Wanted, solve};
 use crate::values::Value;
 
 /// Lines and eras keep the numbers that they have in the history.
@@ -94,7 +94,7 @@ impl Case {
             eras.windows(2).map(|pair| by_era.get(&pair[0]).copied().unwrap_or(0)).collect();
         let problem =
             Problem { lanes: &lanes, model: self.model, initial: self.initial, flushed: &flushed };
-        match super::quietly(budget, |budget| solve(&problem, budget)) {
+        match super::quietly(budget, |budget| solve(&problem, Wanted::Verdict, budget)) {
             Solution::Consistent => Some(false),
             Solution::Violation(_) => Some(true),
             Solution::Undecided { .. } => None,

@@ -36,7 +36,7 @@ pub(crate) fn explain(
                 .warnings
                 .push("the witness may not be minimal: shrinking it ran out of time".into());
         }
-        report.violations.push(story::tell(&case, history));
+        report.violations.push(story::tell(&case, history, budget));
         budget.monitor.advance(1);
     }
 }

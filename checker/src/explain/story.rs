@@ -3,13 +3,14 @@
 use super::case::Case;
 use super::sources::Sources;
 use super::witness;
-use crate::history::Verb;
+use crate::history::{Flush, Verb};
 use crate::op::{Line, NEVER, Op, flag};
+use crate::options::Budget;
 use crate::values::{Value, quote};
 use crate::{History, Kind, Step, Violation};
 
-pub(super) fn tell(case: &Case, history: &History) -> Violation {
-    let teller = Teller { case, history };
+pub(super) fn tell(case: &Case, history: &History, budget: Budget) -> Violation {
+    let teller = Teller { case, history, budget };
     let reads = case.ops().filter(|(_, op)| op.is_read());
     let mut reads: Vec<(u64, &Op)> = reads.collect();
     reads.sort_by_key(|(_, read)| read.answered);
@@ -59,6 +60,7 @@ fn hint(kind: Kind) -> &'static str {
 struct Teller<'a> {
     case: &'a Case,
     history: &'a History,
+    budget: Budget<'a>,
 }
 
 impl Teller<'_> {
@@ -71,11 +73,7 @@ impl Teller<'_> {
         let &(block, read) = reads.last().expect("only a read can be wrong");
         let payload = self.case.ops().find(|(_, op)| op.has(flag::PREFLUSH) && !op.is_complete());
         if let Some((_, payload)) = payload {
-            // The block to name is the one that lost data.
-            let is_victim = |(_, op): &(u64, &Op)| {
-                op.is_write() && op.era() == payload.era() && op.precedes(payload)
-            };
-            let block = self.case.ops().find(is_victim).map_or(block, |(block, _)| block);
+            let block = self.victim(payload).unwrap_or(block);
             let summary = format!(
                 "the PREFLUSH write on line {} took effect, but a write acknowledged before it was lost",
                 payload.invoked
@@ -87,6 +85,17 @@ impl Teller<'_> {
             _ => self.diagnose_several(reads[0].1, read),
         };
         (kind, block, summary)
+    }
+
+    /// The block that would violate by itself, had the flush of `payload` been acknowledged.
+    fn victim(&self, payload: &Op) -> Option<u64> {
+        let flush = Flush { invoked: payload.invoked, answered: NEVER };
+        let violates = |block: &&(u64, Vec<Op>)| {
+            let mut alone = self.case.with_blocks(vec![(*block).clone()]);
+            alone.flushes.insert(payload.era(), flush);
+            alone.violates(self.budget) == Some(true)
+        };
+        self.case.blocks.iter().find(violates).map(|&(block, _)| block)
     }
 
     fn diagnose_one(&self, block: u64, read: &Op) -> (Kind, String) {

@@ -7,11 +7,8 @@ use super::batch::Batch;
 use super::event::{Event, Id, Payload, Text};
 use crate::history::{Data, Request, Verb};
 use crate::op::{Line, MAX_LINES, NEVER};
-use crate::values::{Value, quote};
+use crate::values::{Value, Values, quote};
 use crate::{History, Options};
-
-/// Keeps positions in `History::lists`, and the numbers of values, within 32 bits.
-const MAX_LISTED_VALUES: usize = 2_000_000_000;
 
 pub(super) struct Assembler<'a> {
     options: &'a Options,
@@ -36,6 +33,7 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn add(&mut self, batch: &Batch) -> Result<(), ReadError> {
+        self.history.values.prepare(&batch.strings.hashes);
         for (line, event) in &batch.events {
             let line = self.lines + line;
             self.apply(event, line, batch).map_err(|cause| ReadError::Invalid { line, cause })?;
@@ -49,10 +47,13 @@ impl<'a> Assembler<'a> {
         if batch.cut_off {
             self.history.warnings.push(format!("line {line} is cut off, and was dropped"));
         }
-        if self.lines > MAX_LINES || self.history.lists.len() > MAX_LISTED_VALUES {
-            let cause = format!(
-                "the history is past the limit of {MAX_LINES} lines or {MAX_LISTED_VALUES} values"
-            );
+        if self.lines > MAX_LINES {
+            let cause = format!("the history is longer than the limit of {MAX_LINES} lines");
+            return Err(ReadError::Invalid { line, cause });
+        }
+        let values = self.history.values.footprint() + size_of_val(&self.history.lists[..]);
+        if values as u64 > Values::MAX_BYTES {
+            let cause = format!("the values outgrew the limit of {} GiB", Values::MAX_BYTES >> 30);
             return Err(ReadError::Invalid { line, cause });
         }
         if self.history.footprint() > self.options.memory {

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, Hasher};
 
-use foldhash::fast::RandomState;
+use foldhash::quality::RandomState;
 
 use super::event::{Event, Payload, Text};
 use super::{fast, general};
@@ -28,14 +28,18 @@ pub(super) struct Strings {
     unescaped: Vec<u8>,
     text_len: usize,
     pub lists: Vec<Option<Text>>,
+    /// The hash of every string.
+    pub hashes: Vec<u32>,
 }
 
 impl Strings {
     #[inline(always)]
-    pub fn in_place(&self, bytes: &[u8], start: usize) -> Text {
+    pub fn in_place(&mut self, bytes: &[u8], start: usize) -> Text {
         let mut hasher = self.hasher.build_hasher();
         hasher.write(bytes);
-        Text { start: start as u32, len: bytes.len() as u32, hash: (hasher.finish() >> 32) as u32 }
+        let hash = (hasher.finish() >> 32) as u32;
+        self.hashes.push(hash);
+        Text { start: start as u32, len: bytes.len() as u32, hash }
     }
 
     pub fn copy(&mut self, bytes: &[u8]) -> Text {
@@ -55,7 +59,13 @@ impl Batch {
         Batch {
             text: Vec::new(),
             is_last: false,
-            strings: Strings { hasher, unescaped: Vec::new(), text_len: 0, lists: Vec::new() },
+            strings: Strings {
+                hasher,
+                unescaped: Vec::new(),
+                text_len: 0,
+                lists: Vec::new(),
+                hashes: Vec::new(),
+            },
             events: Vec::new(),
             lines: 0,
             error: None,
@@ -67,6 +77,7 @@ impl Batch {
         self.text.clear();
         self.strings.unescaped.clear();
         self.strings.lists.clear();
+        self.strings.hashes.clear();
         self.events.clear();
         self.lines = 0;
     }

@@ -155,7 +155,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    fn id(&mut self, strings: &Strings) -> Option<Id> {
+    fn id(&mut self, strings: &mut Strings) -> Option<Id> {
         if self.peek(0)? != b'"' {
             return self.number().map(Id::Number);
         }
@@ -168,7 +168,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    fn value(&mut self, strings: &Strings) -> Option<Text> {
+    fn value(&mut self, strings: &mut Strings) -> Option<Text> {
         let start = self.at;
         if self.peek(0)? == b'"' {
             return Some(strings.in_place(self.string()?, start + 1));

@@ -133,13 +133,19 @@ fn value(key: &str, raw: &RawValue, strings: &mut Strings) -> Result<Text, Strin
 }
 
 fn string_or_integer(key: &str, raw: &RawValue) -> Result<String, String> {
-    match raw.get() {
-        "-0" => Ok("0".into()),
-        text if text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => Ok(text.into()),
-        text => {
-            serde_json::from_str(text).map_err(|_| wrong_type(key, "a string or an integer", raw))
-        }
+    match integer(raw) {
+        Some(digits) => Ok(digits.into()),
+        None => serde_json::from_str(raw.get())
+            .map_err(|_| wrong_type(key, "a string or an integer", raw)),
     }
+}
+
+/// The decimal form of a whole number of any size, which a data frame may have saved as `7.0`.
+fn integer(raw: &RawValue) -> Option<&str> {
+    let (whole, fraction) = raw.get().split_once('.').unwrap_or((raw.get(), ""));
+    let is_whole = whole.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-')
+        && fraction.bytes().all(|byte| byte == b'0');
+    is_whole.then_some(if whole == "-0" { "0" } else { whole })
 }
 
 fn string(key: &str, raw: &RawValue) -> Result<String, String> {
@@ -180,7 +186,12 @@ impl<'a> Object<'a> {
             ));
         }
         if !json.starts_with('{') {
-            return Err(format!("expected one JSON object on each line, found {}", quote(json)));
+            let advice =
+                if json.starts_with('[') { "; `jq -c '.[]'` converts an array" } else { "" };
+            return Err(format!(
+                "expected one JSON object on each line, found {}{advice}",
+                quote(json)
+            ));
         }
         serde_json::from_str(json).map_err(|error| {
             if error.is_eof() {
@@ -205,7 +216,10 @@ impl<'a> Object<'a> {
 
     fn number(&self, key: &str) -> Result<Option<u64>, String> {
         let parse = |raw: &RawValue| {
-            raw.get().parse().map_err(|_| wrong_type(key, "an integer from 0 to 2^64 - 1", raw))
+            // JavaScript writes large integers as strings.
+            let number =
+                string_or_integer(key, raw).ok().and_then(|text| canonical_number(text.as_bytes()));
+            number.ok_or_else(|| wrong_type(key, "an integer from 0 to 2^64 - 1", raw))
         };
         self.get(key)?.map(parse).transpose()
     }

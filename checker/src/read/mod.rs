@@ -82,7 +82,7 @@ struct Pipeline<'a> {
     lines: Mutex<Lines<'a>>,
     turn: Mutex<Turn<'a>>,
     turn_ended: Condvar,
-    hasher: foldhash::fast::RandomState,
+    hasher: foldhash::quality::RandomState,
 }
 
 struct Turn<'a> {

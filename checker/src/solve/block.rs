@@ -1,9 +1,9 @@
 //! One block through all eras.
 
+use super::Problem;
 use super::era::{Era, EraChecker};
 use super::starts::{Demand, Starts};
 use super::sweep::Sweeper;
-use super::{Problem, beams};
 use crate::op::{Line, NEVER, Op, eras};
 use crate::options::{Budget, Stop};
 
@@ -15,12 +15,12 @@ pub(super) struct Terms<'a> {
     pub allowed: &'a [Line],
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outcome {
-    Passes,
-    FailsAt(Line),
-    /// It failed, but the beam dropped states.
-    Unsure(Line),
+/// What a block asks of the unanswered `preflush` writes.
+pub(super) enum Needs {
+    /// Each of these eras must be flushed at least up to this line.
+    Flushes(Vec<(usize, Line)>),
+    /// It fails here even with every allowed write kept.
+    Hopeless(Line),
 }
 
 pub(super) struct BlockChecker<'a> {
@@ -31,44 +31,36 @@ pub(super) struct BlockChecker<'a> {
 }
 
 impl<'a> BlockChecker<'a> {
-    pub fn new(problem: &'a Problem, budget: Budget<'a>) -> Self {
+    pub fn new(problem: &'a Problem, beam: usize, budget: Budget<'a>) -> Self {
         let (demand, starts) = Default::default();
-        BlockChecker { problem, eras: EraChecker::new(Sweeper::new(budget, 0)), demand, starts }
+        BlockChecker { problem, eras: EraChecker::new(Sweeper::new(budget, beam)), demand, starts }
     }
 
-    pub fn check(&mut self, ops: &[Op], terms: Terms, beam: usize) -> Result<Outcome, Stop> {
-        self.begin(ops, beam);
+    /// Has the beam dropped a state since the last call? If so, only passes can be trusted.
+    pub fn take_narrowed(&mut self) -> bool {
+        std::mem::take(&mut self.eras.sweeper.narrowed)
+    }
+
+    /// About where the block fails, if it does.
+    pub fn failure(&mut self, ops: &[Op], terms: Terms) -> Result<Option<Line>, Stop> {
+        self.begin(ops);
         for era in eras(ops) {
             if let Some(line) = self.advance(era, terms, None)? {
-                let narrowed = self.eras.sweeper.narrowed;
-                return Ok(if narrowed { Outcome::Unsure(line) } else { Outcome::FailsAt(line) });
+                return Ok(Some(line));
             }
         }
-        Ok(Outcome::Passes)
+        Ok(None)
     }
 
-    /// Where the block fails, if it does, however wide a beam it takes to be sure.
-    pub fn failure(&mut self, ops: &[Op], terms: Terms) -> Result<Option<Line>, Stop> {
-        for beam in beams() {
-            match self.check(ops, terms, beam)? {
-                Outcome::Passes => return Ok(None),
-                Outcome::FailsAt(line) => return Ok(Some(line)),
-                Outcome::Unsure(_) => {}
-            }
-        }
-        Err(Stop::Memory)
-    }
-
-    /// For each era in which the block needs a `preflush` write that would flush more than `terms`
-    /// do, how far it must flush at least. `None` if the block fails even with all that is allowed.
-    pub fn needs(&mut self, ops: &[Op], terms: Terms) -> Result<Option<Vec<(usize, Line)>>, Stop> {
-        self.begin(ops, usize::MAX);
+    /// Finds the `preflush` writes that the block cannot do without, whichever others are kept.
+    pub fn needs(&mut self, ops: &[Op], terms: Terms) -> Result<Needs, Stop> {
+        self.begin(ops);
         let eras: Vec<&[Op]> = eras(ops).collect();
         let mut boundaries = vec![self.starts.clone()];
         let mut memory = 0;
         for era in &eras {
-            if self.advance(era, terms, None)?.is_some() {
-                return Ok(None);
+            if let Some(line) = self.advance(era, terms, None)? {
+                return Ok(Needs::Hopeless(line));
             }
             self.starts.tidy(era[0].era(), &self.demand);
             memory += self.starts.footprint();
@@ -97,7 +89,7 @@ impl<'a> BlockChecker<'a> {
             }
             needs.extend((low > 0).then_some((number, levels[low])));
         }
-        Ok(Some(needs))
+        Ok(Needs::Flushes(needs))
     }
 
     /// Replays from the first of `eras`, allowing less in it, until that makes no difference.
@@ -122,9 +114,7 @@ impl<'a> BlockChecker<'a> {
         Ok(true)
     }
 
-    fn begin(&mut self, ops: &[Op], beam: usize) {
-        self.eras.sweeper.beam = beam;
-        self.eras.sweeper.narrowed = false;
+    fn begin(&mut self, ops: &[Op]) {
         self.demand.load(ops);
         self.starts.reset(self.problem.initial, &self.demand);
     }

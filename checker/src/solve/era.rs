@@ -1,6 +1,6 @@
 //! One block through one era: from what it may start with, to what the next era may.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::starts::{Demand, Start, Starts};
 use super::sweep::{Goal, Spare, Survivor, Sweeper};
@@ -131,31 +131,32 @@ impl<'a> EraChecker<'a> {
 
     /// `linux` and `strict`: a write survives if some linearization has no required write after it.
     fn add_survivors(&mut self, era: Era, start: &[Value]) -> Result<Option<Line>, Stop> {
-        if let Some(line) = self.sweeper.run(&self.allowed, start, Goal::Linearize)? {
-            return Ok(Some(line));
-        }
-        self.next.add(&[]);
-        if !era.demand.continues_after(era.number()) {
-            return Ok(None);
-        }
         let last_required = era.last_required().unwrap_or(0);
-        let required = || era.ops.iter().filter(|op| era.requires(op));
-        let settled = required().map(|op| op.answered).max().unwrap_or(0);
+        let required = era.ops.iter().filter(|op| era.requires(op));
+        let settled = required.map(|op| op.answered).max().unwrap_or(0);
+        let (contested, safe): (Vec<&Op>, Vec<&Op>) =
+            era.contenders(last_required).partition(|write| write.invoked < settled);
+        let mut survivors: HashSet<Value> = safe.iter().map(|write| write.value).collect();
+        let mut is_linearizable = false;
         // The latest write of a value is the likeliest to survive, and settles it for the others.
-        let contenders: Vec<&Op> = era.contenders(last_required).collect();
-        let mut survivors = foldhash::HashSet::default();
-        for write in contenders.into_iter().rev() {
-            if survivors.contains(&write.value) {
-                continue;
-            }
+        for write in contested.iter().rev() {
             let Era { model, flushed, .. } = era;
             let goal =
                 Goal::Survivor(Survivor { write: write.invoked, model, flushed, last_required });
-            if write.invoked > settled || self.sweeper.run(&self.allowed, start, goal)?.is_none() {
+            if !survivors.contains(&write.value)
+                && self.sweeper.run(&self.allowed, start, goal)?.is_none()
+            {
                 survivors.insert(write.value);
-                self.next.add(&[write.value]);
+                is_linearizable = true;
             }
         }
+        if !is_linearizable
+            && let Some(line) = self.sweeper.run(&self.allowed, start, Goal::Linearize)?
+        {
+            return Ok(Some(line));
+        }
+        self.next.add(&[]);
+        survivors.into_iter().for_each(|value| self.next.add(&[value]));
         Ok(None)
     }
 

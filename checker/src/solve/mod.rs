@@ -10,13 +10,14 @@ mod states;
 mod sweep;
 mod timeline;
 
-use crate::Model;
 use crate::lanes::Lanes;
-use crate::op::{Line, NEVER};
-use crate::options::{Budget, Stop};
+use crate::op::{Line, NEVER, Op};
+use crate::options::{Budget, Phase, Stop};
 use crate::parallel::{Runs, together};
 use crate::values::Value;
-use block::{BlockChecker, Outcome, Terms, undecided_flushes};
+use crate::{Model, Verdict};
+use block::{BlockChecker, Needs, Terms, undecided_flushes};
+use preflush::Dependent;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Problem<'a> {
@@ -33,6 +34,16 @@ pub(crate) enum Solution {
     Undecided { lane: usize, stop: Stop },
 }
 
+impl Solution {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Solution::Consistent => Verdict::Consistent,
+            Solution::Violation(_) => Verdict::Violation,
+            Solution::Undecided { .. } => Verdict::Undecided,
+        }
+    }
+}
+
 /// Lanes that cannot all be explained, each with a line near which it fails.
 pub(crate) struct Conflict {
     pub lanes: Vec<(usize, Line)>,
@@ -47,20 +58,29 @@ fn beams() -> impl Iterator<Item = usize> {
 enum Finding {
     Violates(Line),
     /// It fails unless an unanswered `preflush` write is kept.
-    NeedsPreflush(Line),
+    Depends(Dependent),
+    /// It failed, but the beam dropped states.
     Unsure,
     Stopped(Stop),
 }
 
-pub(crate) fn solve(problem: &Problem, budget: Budget) -> Solution {
+/// With `Wanted::Verdict`, the conflicts may be only the first that were found.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wanted {
+    Verdict,
+    AllConflicts,
+}
+
+pub(crate) fn solve(problem: &Problem, wanted: Wanted, budget: Budget) -> Solution {
     let mut open: Vec<usize> = (0..problem.lanes.len()).collect();
-    let (mut dependent, mut stopped) = (Vec::new(), None);
+    let mut stopped = None;
     for beam in beams() {
-        let mut conflicts = Vec::new();
-        for (lane, finding) in scan(problem, &std::mem::take(&mut open), beam, budget) {
+        budget.monitor.begin(Phase::Checking, open.len());
+        let (mut conflicts, mut dependent) = (Vec::new(), Vec::new());
+        for (lane, finding) in scan(problem, &std::mem::take(&mut open), beam, wanted, budget) {
             match finding {
                 Finding::Violates(line) => conflicts.push(Conflict { lanes: vec![(lane, line)] }),
-                Finding::NeedsPreflush(line) => dependent.push((lane, line)),
+                Finding::Depends(found) => dependent.push((lane, found)),
                 Finding::Unsure => open.push(lane),
                 Finding::Stopped(stop) => _ = stopped.get_or_insert((lane, stop)),
             }
@@ -70,52 +90,53 @@ pub(crate) fn solve(problem: &Problem, budget: Budget) -> Solution {
             return Solution::Violation(conflicts);
         }
         if open.is_empty() {
-            break;
+            let solution = match stopped {
+                Some((lane, stop)) => Some(Solution::Undecided { lane, stop }),
+                None if dependent.is_empty() => Some(Solution::Consistent),
+                None => preflush::solve(problem, &dependent, beam, budget),
+            };
+            if let Some(solution) = solution {
+                return solution;
+            }
         }
+        open.extend(dependent.iter().map(|&(lane, _)| lane));
     }
-    match stopped.or(open.first().map(|&lane| (lane, Stop::Memory))) {
-        Some((lane, stop)) => Solution::Undecided { lane, stop },
-        None if dependent.is_empty() => Solution::Consistent,
-        None => preflush::solve(problem, dependent, budget),
-    }
+    Solution::Undecided { lane: open[0], stop: Stop::Memory }
 }
 
 /// Checks `lanes` one by one, and returns those that do not simply pass, in order.
-fn scan(problem: &Problem, lanes: &[usize], beam: usize, budget: Budget) -> Vec<(usize, Finding)> {
+fn scan(
+    problem: &Problem,
+    lanes: &[usize],
+    beam: usize,
+    wanted: Wanted,
+    budget: Budget,
+) -> Vec<(usize, Finding)> {
     let threads = problem.lanes.threads().min(lanes.len()).max(1);
     let budget = Budget { memory: budget.memory / threads, ..budget };
     let anything = vec![NEVER; problem.flushed.len()];
-    let least = Terms { flushed: problem.flushed, allowed: problem.flushed };
-    let most = Terms { allowed: &anything, ..least };
+    let terms = Terms { flushed: problem.flushed, allowed: &anything };
     let runs = Runs::new(lanes.len());
     let findings = together(threads, || {
-        let mut checker = BlockChecker::new(problem, budget);
+        let mut checker = BlockChecker::new(problem, beam, budget);
         let (mut findings, mut scratch) = (Vec::new(), Vec::new());
-        let mut examine = |lane| {
-            let ops = problem.lanes.ops(lane, &mut scratch);
-            Ok(match checker.check(ops, least, beam)? {
-                Outcome::Passes => None,
-                Outcome::Unsure(_) => Some(Finding::Unsure),
-                Outcome::FailsAt(line) if undecided_flushes(ops, most).next().is_none() => {
-                    Some(Finding::Violates(line))
-                }
-                Outcome::FailsAt(line) => Some(match checker.check(ops, most, beam)? {
-                    Outcome::Passes => Finding::NeedsPreflush(line),
-                    Outcome::FailsAt(line) => Finding::Violates(line),
-                    Outcome::Unsure(_) => Finding::Unsure,
-                }),
-            })
-        };
         while let Some(run) = runs.take() {
             budget.monitor.advance(run.len());
             for &lane in &lanes[run] {
-                match examine(lane) {
-                    Ok(finding) => findings.extend(finding.map(|finding| (lane, finding))),
-                    Err(Stop::Memory) => findings.push((lane, Finding::Stopped(Stop::Memory))),
-                    Err(stop) => {
-                        findings.push((lane, Finding::Stopped(stop)));
-                        return findings;
-                    }
+                let finding = examine(&mut checker, problem.lanes.ops(lane, &mut scratch), terms);
+                let Some(finding) = finding.unwrap_or_else(|stop| Some(Finding::Stopped(stop)))
+                else {
+                    continue;
+                };
+                let is_enough = match finding {
+                    Finding::Violates(_) => wanted == Wanted::Verdict,
+                    Finding::Stopped(stop) => stop != Stop::Memory,
+                    Finding::Depends(_) | Finding::Unsure => false,
+                };
+                findings.push((lane, finding));
+                if is_enough {
+                    runs.close();
+                    return findings;
                 }
             }
         }
@@ -124,4 +145,21 @@ fn scan(problem: &Problem, lanes: &[usize], beam: usize, budget: Budget) -> Vec<
     let mut findings: Vec<_> = findings.into_iter().flatten().collect();
     findings.sort_unstable_by_key(|&(lane, _)| lane);
     findings
+}
+
+fn examine(checker: &mut BlockChecker, ops: &[Op], terms: Terms) -> Result<Option<Finding>, Stop> {
+    checker.take_narrowed();
+    let Some(mut line) = checker.failure(ops, Terms { allowed: terms.flushed, ..terms })? else {
+        return Ok(None);
+    };
+    if undecided_flushes(ops, terms).next().is_some() {
+        match checker.needs(ops, terms)? {
+            Needs::Hopeless(later) => line = later,
+            Needs::Flushes(flushes) => {
+                let is_guess = checker.take_narrowed();
+                return Ok(Some(Finding::Depends(Dependent { line, flushes, is_guess })));
+            }
+        }
+    }
+    Ok(Some(if checker.take_narrowed() { Finding::Unsure } else { Finding::Violates(line) }))
 }

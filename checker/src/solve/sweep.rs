@@ -102,7 +102,8 @@ impl<'a> Sweeper<'a> {
         let state_size = 2 * (size_of::<State<S>>() + 3 * (timeline.slots / 8)) + 32;
         let most_states = self.budget.memory / state_size;
         let mut successors = Vec::new();
-        for &(now, at) in &timeline.exits {
+        for exit in &timeline.exits {
+            let now = exit.line();
             while let Some(entry) =
                 timeline.entries.get(sweep.flight.next).filter(|e| e.op.invoked < now)
             {
@@ -111,7 +112,7 @@ impl<'a> Sweeper<'a> {
             if now == NEVER {
                 break;
             }
-            let entry = &timeline.entries[at as usize];
+            let entry = &timeline.entries[exit.position()];
             sweep.respond(entry, &mut states, &mut successors);
             if states.len() > 1 {
                 if states.len() > most_states {

@@ -32,12 +32,30 @@ pub(super) struct Upcoming {
     pub write: u32,
 }
 
+/// When an entry leaves, packed to sort fast. A write that leaves with its last read sorts after it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Exit(u64);
+
+impl Exit {
+    fn new(line: Line, is_write: bool, at: usize) -> Exit {
+        Exit(u64::from(line) << 32 | u64::from(is_write) << 31 | at as u64)
+    }
+
+    pub fn line(self) -> Line {
+        (self.0 >> 32) as Line
+    }
+
+    pub fn position(self) -> usize {
+        self.0 as usize & ((1 << 31) - 1)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Timeline {
     /// In order of invocation.
     pub entries: Vec<Entry>,
-    /// When each entry leaves, and its position; in that order.
-    pub exits: Vec<(Line, u32)>,
+    /// In order.
+    pub exits: Vec<Exit>,
     pub firsts: Vec<Upcoming>,
     pub slots: usize,
     locals: HashMap<Value, Local>,
@@ -92,24 +110,19 @@ impl Timeline {
     }
 
     fn order_exits(&mut self, may_matter_later: impl Fn(Value) -> bool) {
-        self.exits.clear();
-        self.entries.retain(|entry| {
-            let exit = if entry.op.is_complete() || may_matter_later(entry.op.value) {
+        let leaves = |entry: &Entry| {
+            if entry.op.is_complete() || may_matter_later(entry.op.value) {
                 entry.op.answered
             } else {
                 self.last_reads[entry.value as usize]
-            };
-            let stays = exit > entry.op.invoked;
-            if stays {
-                self.exits.push((exit, self.exits.len() as u32));
             }
-            stays
-        });
-        self.exits.sort_unstable_by_key(|&(exit, _)| exit);
-        // A write that leaves with its last read must leave after it.
-        for tie in self.exits.chunk_by_mut(|a, b| a.0 == b.0).filter(|tie| tie.len() > 1) {
-            tie.sort_unstable_by_key(|&(_, at)| (self.entries[at as usize].op.is_write(), at));
-        }
+        };
+        self.entries.retain(|entry| leaves(entry) > entry.op.invoked);
+        self.exits.clear();
+        let exits = self.entries.iter().enumerate();
+        self.exits
+            .extend(exits.map(|(at, entry)| Exit::new(leaves(entry), entry.op.is_write(), at)));
+        self.exits.sort_unstable();
     }
 
     fn look_ahead(&mut self) {
@@ -133,8 +146,8 @@ impl Timeline {
         let mut exits = self.exits.iter().peekable();
         for at in 0..self.entries.len() {
             let now = self.entries[at].op.invoked;
-            while let Some(&(_, left)) = exits.next_if(|&&(exit, _)| exit < now) {
-                self.free_slots.push(self.entries[left as usize].slot);
+            while let Some(exit) = exits.next_if(|exit| exit.line() < now) {
+                self.free_slots.push(self.entries[exit.position()].slot);
             }
             self.entries[at].slot = self.free_slots.pop().unwrap_or_else(|| {
                 self.slots += 1;
