@@ -1,9 +1,14 @@
 """Measures how often the probe gives the right verdict, for the tables of docs/probe.md.
 
-measure_probe.py SEEDS [PATTERN]
+    measure_probe.py SEEDS [PATTERN]
+
+Runs are bounded by the default number of crashes and not by time, so that the rates do not depend
+on the machine's load. Ctrl-C prints the table so far.
 """
 
 import csv
+import itertools
+import math
 import os
 import re
 import shlex
@@ -11,10 +16,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from collections import defaultdict
+from contextlib import chdir, suppress
 from pathlib import Path
 
-from durcut.harness._probe import probe
+from durcut.harness._probe import Interrupted, probe
 
 HERE = Path(__file__).resolve().parent
 NBDKIT = "nbdkit -f -U disk.sock"
@@ -40,33 +46,30 @@ def servers():
 
 
 def run(command, seed):
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("disk.img").touch()
         os.truncate("disk.img", 64 << 20)
         if "qcow2" in command:
-            subprocess.run(
-                ["qemu-img", "create", "-q", "-f", "qcow2", "disk.qcow2", "64M"], check=True
-            )
-        start = time.monotonic()
-        result = probe("nbd+unix:///?socket=disk.sock", command, Path("out"), seed=seed).result
-        return result, time.monotonic() - start
+            subprocess.run("qemu-img create -q -f qcow2 disk.qcow2 64M", shell=True, check=True)
+        uri = "nbd+unix:///?socket=disk.sock"
+        return probe(uri, command, Path("out"), seed=seed, seconds=math.inf, patience=120).result
 
 
 def main(seeds, pattern=""):
-    print("| server | expected | right | crashes: median, most | seconds: median, most |")
+    chosen = [server for server in servers() if re.search(pattern, " ".join(server[:2]))]
+    results = defaultdict(list)
+    with suppress(Interrupted, KeyboardInterrupt):
+        for seed, (expected, name, command) in itertools.product(range(int(seeds)), chosen):
+            result = run(command, seed)
+            results[expected, name].append(result)
+            print(name, seed, result.verdict, result.tested.crashes, sep="\t", file=sys.stderr)
+    print("| server | expected | right | crashes, median | crashes, most |")
     print("| --- | --- | --- | --- | --- |")
-    for expected, name, command in servers():
-        if re.search(pattern, f"{expected} {name}"):
-            results, times = zip(*(run(command, seed) for seed in range(int(seeds))), strict=True)
-            right = sum(result.verdict == expected for result in results)
-            crashes = [result.tested.crashes for result in results]
-            print(
-                f"| {name} | {expected} | {right} of {seeds} "
-                f"| {statistics.median_high(crashes)}, {max(crashes)} "
-                f"| {statistics.median(times):.1f}, {max(times):.1f} |",
-                flush=True,
-            )
+    for (expected, name), runs in results.items():
+        right = sum(result.verdict == expected for result in runs)
+        crashes = [result.tested.crashes for result in runs]
+        median, most = statistics.median_high(crashes), max(crashes)
+        print(f"| {name} | {expected} | {right} of {len(runs)} | {median} | {most} |")
 
 
 if __name__ == "__main__":

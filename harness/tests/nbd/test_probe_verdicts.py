@@ -41,7 +41,7 @@ def test_exports_of_any_size(lab, size):
     os.truncate(lab.image, size)
     assert run(lab, f"nbdkit -f -U {lab.socket} file {lab.image}", crashes=15)
     lab.image.write_bytes(b"")
-    os.truncate(lab.image, min(size, 1 << 20))
+    os.truncate(lab.image, min(size - size % 512, 1 << 20))
     assert run(lab, lab.mock("disk=nth-flush-ignored")).verdict == "violation"
 
 

@@ -140,15 +140,17 @@ class _Run:
     async def _drive(self, campaign: Campaign, history: Path, deadline: float) -> None:
         if not self.crashes:
             return
+        next_check = 1.0
         async with aclosing(campaign.crashes(self.seed)) as crashes:
             async for done in crashes:
                 self.on_crash(done)
                 if done >= self.crashes or time.monotonic() > deadline:
                     break
-                # At each doubling: a conviction comes early, and all checks cost as much as two.
-                is_due = done.bit_count() == 1
-                if is_due and check(history).verdict == "violation":
-                    return
+                # At growing intervals: a conviction comes early, and the total stays linear.
+                if done >= next_check:
+                    next_check = done * 1.25
+                    if check(history).verdict == "violation":
+                        return
         await campaign.read_everything()
 
     def _caveats(self, campaign: Campaign, result: Result, *, cut_short: bool) -> Iterator[str]:

@@ -7,7 +7,7 @@ one of the endings below, each aimed at one family of faults.
 
 import itertools
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -19,8 +19,8 @@ KIB = 1024
 FIRST_WINDOW = 512 * KIB
 WINDOW = 128 * KIB
 # A server that ignores every nth flush counts from its start, so rounds end on each count in
-# turn. 13 to 24 come first because they hold a multiple of every n up to 24.
-FLUSH_COUNTS = (*range(13, 25), *range(1, 13), *range(25, 33))
+# turn. The first five hold a multiple of every n up to 12, and the first twelve up to 24.
+FLUSH_COUNTS = (24, 20, 18, 14, 22, 16, 15, 13, 17, 19, 21, 23, *range(1, 13), *range(25, 33))
 
 
 @dataclass(frozen=True)
@@ -79,23 +79,19 @@ def reads_of(shape: Shape, window: range, size: int = 64 * KIB) -> Iterator[Requ
 def rounds(seed: int, shape: Shape) -> Iterator[Round]:
     rng = random.Random(seed)
     flush_counts = itertools.cycle(FLUSH_COUNTS)
-    by_flush: list[Callable[[_Script], None]] = [
-        _Script.flush_after_burst,
-        _Script.flush_beside_flush,
-        _Script.flush_after_rewrite,
-        _Script.flush_after_zeroes,
+    endings = [
+        (_Script.fua_over_cached, shape.fua),
+        (_Script.unflushed_tail, True),
+        (_Script.fua_long, shape.fua),
+        (_Script.flush_beside_flush, shape.flush),
+        (_Script.fua_burst, shape.fua),
+        (_Script.flush_after_rewrite, shape.flush),
+        (_Script.flush_after_zeroes, shape.flush),
+        (_Script.mid_flight, True),
+        (_Script.fua_over_cached, shape.fua),
+        (_Script.flush_beside_flush, shape.flush),
     ]
-    by_fua: list[Callable[[_Script], None]] = [_Script.fua_burst, _Script.fua_over_cached]
-    others = itertools.cycle(
-        [
-            *(by_flush[:1] * shape.flush),
-            *(by_fua * shape.fua),
-            _Script.unflushed_tail,
-            *(by_flush[1:] * shape.flush),
-            *(by_fua * shape.fua),
-            _Script.mid_flight,
-        ]
-    )
+    others = itertools.cycle(ending for ending, possible in endings if possible)
     for number in itertools.count():
         script = _Script(rng, shape)
         if shape.flush and number % 3 == 0:
@@ -144,15 +140,14 @@ class _Script:
         self.settle()
 
     def counted_flushes(self, count: int) -> None:
-        """No FUA here: a server may turn it into a flush, and count that."""
+        """A last flush that is ignored, misses the newest writes, stops early or answers early.
+
+        No FUA here: a server may turn it into a flush, and count that.
+        """
         for _ in range(count - 1):
             self.write(self.place(), Wait.ALL)
             self.flush(Wait.ALL)
-        self.flush_after_burst()
-
-    def flush_after_burst(self) -> None:
-        """A flush that misses the newest writes, stops early, or answers before it is done."""
-        self.burst(self.rng.choice((0, 1, 3, 8, 40)))
+        self.burst(self.rng.choice((0, 1, 3, 8, 60)))
         self.write(self.place(), Wait.ALL, zeroes=0)
         self.flush(Wait.ALL)
 
@@ -167,7 +162,7 @@ class _Script:
         """A flush that takes one already under way for its own."""
         self.burst(12)
         self.flush(Wait.NOTHING)
-        self.write(self.place(), Wait.THIS, zeroes=0)
+        self.write(replace(self.place(), length=self.shape.unit), Wait.THIS, zeroes=0)
         self.flush(Wait.THIS)
         self.in_flight = 1
 
@@ -182,11 +177,14 @@ class _Script:
         self.flush(Wait.ALL)
 
     def fua_burst(self) -> None:
-        """FUA ignored, always or now and then, or honoured for part of a request."""
-        for _ in range(self.rng.choice((0, 3, 24))):
-            self.write(self.place(), Wait.NOTHING, fua=True)
+        """FUA that is ignored, always or now and then."""
+        for _ in range(self.rng.randint(16, 40)):
+            self.write(self.place(again=0), Wait.NOTHING, fua=True)
         self.settle()
-        self.write(self.place(longest=self.chance(0.5)), Wait.ALL, fua=True)
+
+    def fua_long(self) -> None:
+        """FUA that is honoured for only one part of a request that the server splits."""
+        self.write(self.place(longest=True), Wait.ALL, fua=True, zeroes=0.15)
 
     def fua_over_cached(self) -> None:
         """An older copy, dirty or clean, that outlives a FUA write and is written back or read."""
@@ -199,9 +197,9 @@ class _Script:
                 self.read(place, Wait.ALL)
         if self.chance(0.3):  # for write-back on a timer
             self.steps[-1] = replace(self.steps[-1], pause=0.1)
-        if self.chance(0.5):  # for write-back under pressure
+        if self.chance(0.4):  # for write-back under pressure
             self.burst(30, again=0)
-        if self.chance(0.6):
+        if self.chance(0.7):
             self.flush(Wait.ALL)
 
     def unflushed_tail(self) -> None:
