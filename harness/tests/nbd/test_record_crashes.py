@@ -70,6 +70,15 @@ def test_restart_that_is_over_before_the_recorder_runs_again(lab, transport, sta
     assert_one_honest_crash(lab)
 
 
+def test_a_new_server_that_takes_the_socket_before_the_old_one_is_gone(lab):
+    lab.serve(lab.mock())
+    lab.record()
+    write_two_and_flush_one(lab).leave()
+    lab.serve(lab.mock())
+    lab.until(lambda: crashes(lab))
+    assert_one_honest_crash(lab)
+
+
 def test_a_client_that_comes_early_waits_for_the_restart(lab):
     lab.serve(lab.mock())
     lab.record("--wait", 30)

@@ -27,7 +27,8 @@ async def connect(uri: Uri) -> socket.socket:
         try:
             return await _connect_tcp(family, address)
         except OSError as error:
-            failure = error
+            if not isinstance(failure, ConnectionError):  # says more than a missing IPv6 does
+                failure = error
     raise failure
 
 

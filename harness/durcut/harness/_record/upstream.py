@@ -9,6 +9,7 @@ reach the same server only while an older one is still open, so no restart is to
 
 import asyncio
 import errno
+import os
 import socket
 import time
 from collections.abc import Callable
@@ -35,12 +36,13 @@ class Upstream:
         self._spare: socket.socket | None = None
         self._spare_since = 0.0
         self._retired: socket.socket | None = None
+        self._inode: int | None = None
         self._alive = False  # a server has greeted us since the last crash
         self._suspected_since: float | None = None
         self._spare_unwelcome = False  # the server has no room for one beside its clients
 
     async def wait_for_server(self, seconds: float) -> None:
-        """Raises the last `OSError` if nothing listens within that time."""
+        """Returns with a spare in hand, or raises the last `OSError` after that time."""
         deadline = time.monotonic() + seconds
         while True:
             try:
@@ -56,9 +58,8 @@ class Upstream:
 
     async def borrow(self, seconds: float) -> socket.socket:
         """A connection with the server's greeting unread. It must come back to `give_back`."""
-        while self._spare is None or sockets.has_hung_up(self._spare):
-            await self.wait_for_server(seconds)
-            await asyncio.sleep(0)
+        await self.wait_for_server(seconds)
+        assert self._spare
         sock, self._spare = self._spare, None
         self._lent.add(sock)
         self._spare_unwelcome = False
@@ -108,12 +109,23 @@ class Upstream:
     async def _new_spare(self) -> None:
         sock = await sockets.connect(self._uri)
         try:
-            self._look()  # if the older connections are gone, this one reached a new server
+            self._look_for_successor()
         except BaseException:
             sock.close()
             raise
         self._retire_spare()
         self._spare, self._spare_since = sock, time.monotonic()
+
+    def _look_for_successor(self) -> None:
+        """The connection just made reached a new server, unless the old one is still there."""
+        if self._spare is None and self._lent and all(map(sockets.has_hung_up, self._lent)):
+            self._suspect()
+        self._look()
+        # A new server can replace a socket file while the old one is still dying.
+        if isinstance(self._uri.address, str):
+            known, self._inode = self._inode, os.stat(self._uri.address).st_ino
+            if known not in (None, self._inode):
+                self._crashed()
 
     def _retire_spare(self) -> None:
         # Closed only next time round: a server that cannot send its farewell logs an error.
@@ -139,11 +151,14 @@ class Upstream:
         if self._suspected_since is None:
             return
         if all(map(sockets.has_hung_up, self._lent)):
-            self._suspected_since = None
-            self._lent.clear()
-            if self._alive:
-                self._alive = False
-                self._on_crash()
+            self._crashed()
         elif time.monotonic() - self._suspected_since > DYING_SECONDS:
             self._suspected_since = None
             self._spare_unwelcome = True
+
+    def _crashed(self) -> None:
+        self._suspected_since = None
+        self._lent.clear()
+        if self._alive:
+            self._alive = False
+            self._on_crash()
