@@ -8,26 +8,20 @@ from setuptools.command.build_py import build_py
 
 PARTS = {"durcut": "cli", "durcut.checker": "checker", "durcut.harness": "harness"}
 
-
-def suite_folders() -> list[Path]:
-    """All specs and traces, and each other folder that holds claims."""
-    return [
-        Path("specs"),
-        Path("traces"),
-        *(f.parent for f in Path("harness").rglob("claims.toml")),
-    ]
+# The folders that hold claims. The package's own code and the tests stay out of the copy.
+SUITE = ("specs", "traces", "harness")
+NOT_SUITE = ("durcut", "tests", "__pycache__", ".*")
 
 
 class BuildWithSuite(build_py):
     def run(self) -> None:
         shutil.rmtree(Path(self.build_lib, "durcut"), ignore_errors=True)  # no deleted file lingers
         super().run()
-        for folder in [] if self.editable_mode else suite_folders():
+        for folder in () if self.editable_mode else SUITE:
             shutil.copytree(
                 folder,
                 Path(self.build_lib, "durcut/harness/_suite", folder),
-                ignore=shutil.ignore_patterns("__pycache__", ".*"),
-                dirs_exist_ok=True,
+                ignore=shutil.ignore_patterns(*NOT_SUITE),
             )
 
 

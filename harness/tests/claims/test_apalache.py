@@ -98,9 +98,13 @@ def test_no_other_answer_passes(folder, apalache, expect, outcome, status):
         ({"property": "Small"}, "failed", "IndInv => Small is false"),
         ({"override": ["Stride = 1"]}, "failed", "IndInv /\\ Next => IndInv' is false"),
         ({"next": "Stuck"}, "failed", "vacuous"),
-        ({"property": "Absent", "expect": "refuted"}, "failed", "stopped with status"),
+        ({"property": "Absent", "expect": "refuted"}, "failed", "Absent"),
         ({"expect": "refuted"}, "failed", "but it holds"),
-        ({"override": ["Stride = 1"], "property": "IndInv", "expect": "refuted"}, "passed", "'"),
+        (
+            {"override": ["Stride = 2", "Next <- Hop"], "property": "IndInv", "expect": "refuted"},
+            "passed",
+            "IndInv' is false",
+        ),
     ],
 )
 def test_induction_with_the_real_tool(folder, change, status, reason):

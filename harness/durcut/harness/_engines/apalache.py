@@ -45,25 +45,24 @@ class ApalacheCheck(TlaCheck):
         names = dict.fromkeys(obligation.invariant for obligation in self._obligations)
         return [self.property_named(name) for name in names]
 
-    def _files(self) -> dict[str, str]:
-        constants = Config(self.config.constants)
-        return self.texts | ({"constants.cfg": str(constants)} if constants.constants else {})
+    def _config(self, obligation: _Obligation) -> str:
+        return str(
+            Config(self.config.constants).with_sections(INIT=(obligation.init,), NEXT=(self._next,))
+        )
 
     def _arguments(self, obligation: _Obligation) -> list[str]:
         return [
-            f"--init={obligation.init}",
-            f"--next={self._next}",
+            "--config=obligation.cfg",
             f"--inv={obligation.invariant}",
             f"--length={obligation.length}",
             "--no-deadlock",  # a deadlock would give the same status as a counterexample
             *([f"--cinit={self._cinit}"] if self._cinit else []),
-            *(["--config=constants.cfg"] if self.config.constants else []),
             self.spec.name,
         ]
 
     def inputs(self) -> Mapping[str, str]:
-        runs = [" ".join(self._arguments(obligation)) for obligation in self._obligations]
-        return {**self._files(), "runs": "\n".join(runs), "expect": self.claim.expect}
+        runs = [self._config(each) + " ".join(self._arguments(each)) for each in self._obligations]
+        return {**self.texts, "runs": "\n".join(runs), "expect": self.claim.expect}
 
     def tool(self) -> str:
         return f"Apalache {APALACHE.version()}"
@@ -72,7 +71,7 @@ class ApalacheCheck(TlaCheck):
         refuted = self.claim.expect == "refuted"
         for number, obligation in enumerate(self._obligations):
             folder = scratch / str(number)
-            stage(self._files(), folder)
+            stage(self.texts | {"obligation.cfg": self._config(obligation)}, folder)
             command = [APALACHE.path(), "check", "--run-dir=run", *self._arguments(obligation)]
             limits = {"JVM_ARGS": f"-Xmx{self.memory}m", "TMPDIR": str(folder)}
             finished = process.run(command, deadline, folder, limits)
