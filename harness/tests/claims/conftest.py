@@ -53,9 +53,9 @@ class Folder:
         checks = self.select()
         return run_all(checks, checks, Options(**options), lambda _: None, lambda _: None)
 
-    def report(self, story=None, options=None, **claim):
+    def report(self, story=None, **claim):
         self.claims(claim, story=story)
-        return self.run(**(options or {}))[0]
+        return self.run()[0]
 
     def outcome(self, **claim):
         return self.report(**claim).outcome

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from durcut.harness._claims.claim import ClaimError
 from durcut.harness._tools import programs
 
 INDUCTION = {
@@ -78,6 +79,12 @@ def test_the_cache_never_writes_the_record_and_a_failure_withdraws_it(folder, ap
     assert not excused(folder)
 
 
+@pytest.mark.parametrize("option", ["--length=0", "--tuning-options=search.transitionFilter=0->0"])
+def test_an_option_that_would_check_less_is_refused(folder, option):
+    with pytest.raises(ClaimError, match="`options` may only be"):
+        folder.outcome(**INDUCTION, options=[option])
+
+
 @pytest.mark.parametrize("expect", ["holds", "refuted"])
 @pytest.mark.parametrize(
     ("outcome", "status"),
@@ -93,7 +100,11 @@ def test_no_other_answer_passes(folder, apalache, expect, outcome, status):
 @pytest.mark.parametrize(
     ("change", "status", "reason"),
     [
-        ({}, "passed", "Init => IndInv, IndInv => Safe, IndInv /\\ Next => IndInv'"),
+        (
+            {"options": ["--smt-encoding=funArrays"]},
+            "passed",
+            "Init => IndInv, IndInv => Safe, IndInv /\\ Next => IndInv'",
+        ),
         ({"init": "Odd"}, "failed", "Odd => IndInv is false"),
         ({"property": "Small"}, "failed", "IndInv => Small is false"),
         ({"override": ["Stride = 1"]}, "failed", "IndInv /\\ Next => IndInv' is false"),

@@ -18,6 +18,8 @@ from durcut.harness._tools.process import Deadline
 from durcut.harness._tools.programs import APALACHE
 
 _COUNTEREXAMPLE = 12
+_TUNING = "--tuning-options="
+_ALLOWED_OPTIONS = ("--smt-encoding=", "--smt-solver=", _TUNING)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class _Obligation:
     init: str
     invariant: str
     length: int
+    tuning: tuple[str, ...] = ()
 
 
 class ApalacheCheck(TlaCheck):
@@ -39,6 +42,12 @@ class ApalacheCheck(TlaCheck):
             raise fields.error("an apalache claim has exactly one of `inductive` and `length`")
         self._next = fields.text("next", "Next")
         self._cinit = fields.text("cinit", "")
+        self._options = fields.texts("options")
+        for option in self._options:
+            # A filter would leave steps or invariants unchecked.
+            if not option.startswith(_ALLOWED_OPTIONS) or "Filter" in option:
+                allowed = ", ".join(_ALLOWED_OPTIONS)
+                raise fields.error(f"`options` may only be {allowed} with no filter: {option}")
         self._obligations = _obligations(claim, fields, self._next)
 
     def properties(self) -> list[Property]:
@@ -51,7 +60,11 @@ class ApalacheCheck(TlaCheck):
         )
 
     def _arguments(self, obligation: _Obligation) -> list[str]:
+        tuning = [each.removeprefix(_TUNING) for each in self._options if each.startswith(_TUNING)]
+        tuning += obligation.tuning
         return [
+            *(each for each in self._options if not each.startswith(_TUNING)),
+            *([_TUNING + ":".join(tuning)] if tuning else []),
             "--config=obligation.cfg",
             f"--inv={obligation.invariant}",
             f"--length={obligation.length}",
@@ -118,8 +131,11 @@ def _obligations(claim: Claim, fields: Fields, step: str) -> list[_Obligation]:
         return [_Obligation(f"{goal} for {length} steps", init, goal, length)]
     invariant = fields.text("inductive")
     anywhere = fields.text("inductive_init", invariant)
+    only_after_the_step = ("search.invariantFilter=1->.*",)
     base = _Obligation(f"{init} => {invariant}", init, invariant, 0)
-    induction = _Obligation(f"{invariant} /\\ {step} => {invariant}'", anywhere, invariant, 1)
+    induction = _Obligation(
+        f"{invariant} /\\ {step} => {invariant}'", anywhere, invariant, 1, only_after_the_step
+    )
     strength = _Obligation(f"{invariant} => {goal}", anywhere, goal, 0)
     if claim.expect == "holds":
         return [base, induction] if goal == invariant else [base, strength, induction]
