@@ -43,9 +43,9 @@ pub(crate) fn solve_with_head_start(
         );
         let mut known = vec![(problem.model, solution.verdict())];
         if solution.verdict() == Verdict::Consistent {
-            known.extend(
-                receiver.recv_timeout(patience()).ok().map(|verdict| (Model::Strict, verdict)),
-            );
+            let strict =
+                receiver.recv_timeout(patience()).ok().filter(|&found| found != Verdict::Undecided);
+            known.extend(strict.map(|verdict| (Model::Strict, verdict)));
         }
         monitor.cancel();
         (solution, known)
@@ -66,7 +66,7 @@ pub(crate) fn verdicts(
         let follows = known.iter().find(|&&(other, verdict)| match verdict {
             Verdict::Consistent => implications.hold(other, model),
             Verdict::Violation => implications.hold(model, other),
-            Verdict::Undecided => other == model,
+            Verdict::Undecided => false,
         });
         let search = || solve(&Problem { model, ..*problem }, Wanted::Verdict, budget).verdict();
         let found = (model, follows.map_or_else(search, |&(_, verdict)| verdict));

@@ -42,12 +42,13 @@ pub(super) fn parse(line: &[u8], strings: &mut Strings) -> Result<Option<Event>,
 
 /// A last line that has no line end, unless it stops before its object does.
 pub(super) fn unless_cut_off(line: &[u8]) -> Option<&[u8]> {
-    let valid = match str::from_utf8(line) {
+    // A crash can leave zeros where data never arrived, and half of a character before them.
+    let written = &line[..line.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+    let valid = match str::from_utf8(written) {
         Ok(text) => text,
         Err(error) if error.error_len().is_some() => return Some(line),
         Err(error) => str::from_utf8(&line[..error.valid_up_to()]).ok()?,
     };
-    // A crash can leave zeros where data never arrived, or half of a UTF-16 unit.
     let text = valid.trim_end_matches(['\0', char::REPLACEMENT_CHARACTER]);
     let stops_early = || serde_json::from_str::<IgnoredAny>(text).is_err_and(|e| e.is_eof());
     // A number cut after its sign, point or exponent is reported as invalid, not as unfinished.

@@ -8,6 +8,8 @@ mod event;
 mod fast;
 mod general;
 mod lines;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::io::Read;

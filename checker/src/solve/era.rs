@@ -83,6 +83,9 @@ impl<'a> EraChecker<'a> {
     }
 
     fn advance_overlapping(&mut self, era: Era, starts: &mut Starts) -> Result<Option<Line>, Stop> {
+        if era.ops.len() * Timeline::BYTES_PER_OPERATION > self.sweeper.budget.memory {
+            return Err(Stop::Memory);
+        }
         let mut early: Start = early_reads(era.ops).map(|read| read.value).collect();
         early.sort_unstable();
         // The era cannot tell two choices apart that agree on what its early reads return.

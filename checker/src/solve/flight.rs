@@ -16,6 +16,7 @@ pub(super) struct ValueState {
 #[derive(Clone, Copy)]
 struct Held {
     at: u32,
+    previous: u32,
     next: u32,
 }
 
@@ -38,7 +39,8 @@ impl<'a, S: Slots> Flight<'a, S> {
             reads: NONE,
             writes: NONE,
         }));
-        let held = smallvec::smallvec![Held { at: NONE, next: NONE }; timeline.slots];
+        let held =
+            smallvec::smallvec![Held { at: NONE, previous: NONE, next: NONE }; timeline.slots];
         let (all, reads) = (S::empty(timeline.slots), S::empty(timeline.slots));
         Flight { timeline, next: 0, all, reads, values, held }
     }
@@ -54,7 +56,10 @@ impl<'a, S: Slots> Flight<'a, S> {
         };
         *upcoming = entry.next_alike;
         let next = std::mem::replace(head, entry.slot);
-        self.held[entry.slot as usize] = Held { at: self.next as u32, next };
+        self.held[entry.slot as usize] = Held { at: self.next as u32, previous: NONE, next };
+        if let Some(held) = self.held.get_mut(next as usize) {
+            held.previous = entry.slot;
+        }
         self.all.insert(entry.slot as usize);
         self.next += 1;
     }
@@ -66,15 +71,11 @@ impl<'a, S: Slots> Flight<'a, S> {
         self.reads.remove(slot);
         let state = &mut self.values[entry.value as usize];
         let head = if entry.op.is_read() { &mut state.reads } else { &mut state.writes };
-        if *head == entry.slot {
-            *head = self.held[slot].next;
-            return;
+        let Held { previous, next, .. } = self.held[slot];
+        *self.held.get_mut(previous as usize).map_or(head, |held| &mut held.next) = next;
+        if let Some(held) = self.held.get_mut(next as usize) {
+            held.previous = previous;
         }
-        let mut before = *head as usize;
-        while self.held[before].next != entry.slot {
-            before = self.held[before].next as usize;
-        }
-        self.held[before].next = self.held[slot].next;
     }
 
     #[inline(always)]

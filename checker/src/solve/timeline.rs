@@ -64,6 +64,9 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
+    /// With the tables for its value, in a timeline and in a sweep over it.
+    pub const BYTES_PER_OPERATION: usize = size_of::<Entry>() + size_of::<Exit>() + 32;
+
     /// An unanswered write leaves once no read can see it, unless `may_matter_later` holds it.
     pub fn load(
         &mut self,

@@ -1,11 +1,14 @@
 """The `durcut` command."""
 
 import importlib
+import io
 import os
 import signal
 import sys
 
 import click
+
+from durcut._cli.status import BadInput
 
 # Each lives in the module of its name, imported on use so that `check` starts fast.
 COMMANDS = ("check", "record", "probe", "verify", "doctor")
@@ -22,7 +25,9 @@ class LazyGroup(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
-        # Click would exit with 1 on both, and 1 means a violation.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        # Left alone, each of these would end in status 1, which means a violation.
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -30,6 +35,14 @@ class LazyGroup(click.Group):
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(128 + signal.SIGPIPE)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            if os.environ.get("DURCUT_DEBUG"):
+                raise
+            if isinstance(error, OSError):
+                raise BadInput(str(error)) from None
+            raise BadInput(f"internal error: {error!r}; DURCUT_DEBUG=1 shows where") from None
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -6,9 +6,8 @@ import sys
 
 import click
 
-from durcut._cli import report
+from durcut._cli import quantities, report
 from durcut._cli.check_progress import progress
-from durcut._cli.quantities import Duration, Size
 from durcut._cli.status import OF_VERDICT, BadInput, Status, worst
 from durcut.checker import MODELS, HistoryError, Model, Violation, check
 
@@ -22,8 +21,18 @@ from durcut.checker import MODELS, HistoryError, Model, Violation, check
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each file.")
 @click.option("--witness", metavar="FILE", help="Write a minimal history that still violates.")
-@click.option("--timeout", type=Duration(), help="Time for each file's search. [default: 60]")
-@click.option("--memory", type=Size(), help="Memory for a history and its search. [default: 4G]")
+@click.option(
+    "--timeout",
+    metavar="TIME",
+    callback=quantities.seconds,
+    help="Time for each file's search. [default: 60]",
+)
+@click.option(
+    "--memory",
+    metavar="SIZE",
+    callback=quantities.size,
+    help="Memory for a history and its search. [default: 4G]",
+)
 def command(
     files: tuple[str, ...],
     model: Model | None,
