@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::case::Case;
 use crate::History;
 use crate::history::Verb;
-use crate::op::{Line, NEVER, Op, flag};
+use crate::op::{Line, NEVER, flag};
 use crate::values::Value;
 
 #[derive(Serialize)]
@@ -40,7 +40,7 @@ pub(super) fn write(case: &Case, history: &History) -> (String, Vec<Line>) {
     let text = |value: Value| (value != Value::ANY).then(|| history.values.text(value));
     let ops = case.ops().map(|(block, op)| (op.invoked, op.answered, Some((block, op))));
     let flushes = case.flushes.values().map(|flush| (flush.invoked, flush.answered, None));
-    let mut requests: Vec<(Line, Line, Option<(u64, &Op)>)> = ops.chain(flushes).collect();
+    let mut requests: Vec<_> = ops.chain(flushes).collect();
     requests.sort_by_key(|&(invoked, ..)| invoked);
 
     let crashes = case.crashes(&history.crashes).into_iter();
