@@ -7,7 +7,7 @@ import click
 from rich.table import Column, Table
 from rich.text import Text
 
-from durcut._cli.verify_view import plain_console
+from durcut._cli.verify_view import PlainConsole
 from durcut.harness._tools.survey import survey
 
 
@@ -28,7 +28,7 @@ def command(as_json: bool) -> None:
     for finding in findings:
         version = Text(finding.version, "green") if finding.version else Text("missing", "yellow")
         table.add_row(finding.tool, version, finding.purpose, finding.remedy)
-    console = plain_console()
+    console = PlainConsole()
     console.print(table)
     if problems := [f"{each.tool}: {each.problem}" for each in findings if each.problem]:
         console.print("", *problems, sep="\n")

@@ -17,19 +17,23 @@ from durcut.harness._claims.settle import Report
 _STYLES = {"passed": "green", "failed": "bold red", "undecided": "yellow", "not-run": "yellow"}
 
 
-def plain_console(stderr: bool = False) -> Console:
-    """A console that takes no text for markup. It wraps lines only for a terminal."""
-    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 10_000
-    return console
+class PlainConsole(Console):
+    """Takes no text for markup, and wraps lines only for a terminal."""
+
+    def __init__(self, stderr: bool = False) -> None:
+        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+        if not self.is_terminal:
+            self.width = 10_000
+
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit with 1, which means that a claim failed
 
 
 class Meter:
     """Progress on a terminal, and each claim's JSON as soon as it is settled."""
 
     def __init__(self, total: int, as_json: bool) -> None:
-        console = plain_console(stderr=True)
+        console = PlainConsole(stderr=True)
         self._as_json = as_json
         self._progress = Progress(
             BarColumn(20),
@@ -89,7 +93,7 @@ def _as_object(report: Report) -> dict[str, object]:
 
 
 def print_results(reports: Sequence[Report], allow_missing: Sequence[str], seconds: float) -> None:
-    console = plain_console()
+    console = PlainConsole()
     # What went wrong comes last, next to the table.
     for report in sorted(reports, key=lambda report: report.outcome.status != "passed"):
         if report.story or not (report.outcome.status == "passed" or report.excused):

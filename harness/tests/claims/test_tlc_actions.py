@@ -44,7 +44,19 @@ def test_a_step_that_a_constraint_always_rejects_has_not_fired(folder):
     assert folder.outcome().reason.startswith("vacuous: Drop, WriteBack never fired")
 
 
-def test_actions_are_found_through_an_instance(folder):
+def test_actions_are_found_through_an_instance_with_no_name(folder):
+    folder.write(
+        "MC.tla",
+        "---- MODULE MC ----\nCONSTANTS Block, Value, Capacity\nVARIABLES dirty, m\n"
+        "INSTANCE Cache WITH media <- m\n"
+        "Rest == Capacity > 1 /\\ UNCHANGED vars\nMore == Next \\/ Rest\n====",
+    )
+    folder.edit("Cache.cfg", "SPECIFICATION Spec", "INIT Init NEXT More")
+    outcome = folder.outcome(spec="MC.tla", config="Cache.cfg")
+    assert outcome.reason.startswith("vacuous: Rest never fired")
+
+
+def test_actions_are_found_through_a_named_instance(folder):
     folder.write(
         "MC.tla",
         "---- MODULE MC ----\nVARIABLES d, m\n"

@@ -44,8 +44,10 @@ class Fields:
 
     def text(self, key: str, default: str | None = None) -> str:
         value: str = self._get(key, default, (str,), "a string").strip()
-        if self.has(key) and (not value or "\0" in value):
-            raise self.error(f"`{key}` is empty or holds a NUL")
+        if self.has(key) and not value:
+            raise self.error(f"`{key}` is empty")
+        if "\0" in value:
+            raise self.error(f"`{key}` holds a NUL")
         return value
 
     def choice(self, key: str, choices: Collection[str], default: str | None = None) -> str:

@@ -177,10 +177,18 @@ class TableCheck(_TraceCheck):
 
 
 def _check(history: Path, model: str | None, deadline: Deadline) -> checker.Result:
-    if not (seconds := deadline.remaining()):
-        raise OutOfTime
+    def keep_to_deadline(*progress: object) -> None:  # Ctrl-C ends it early
+        if not deadline.remaining():
+            raise OutOfTime
+
+    keep_to_deadline()
     try:
-        return checker.check(history, model=cast(checker.Model | None, model), timeout=seconds)
+        return checker.check(
+            history,
+            cast(checker.Model | None, model),
+            timeout=deadline.remaining() + 1,
+            progress=keep_to_deadline,
+        )
     except checker.HistoryError as error:
         raise ClaimError(str(error)) from None
 

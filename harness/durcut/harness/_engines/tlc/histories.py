@@ -28,12 +28,12 @@ def _history(file: Path) -> str:
     counts: dict[str, int] = {}  # of the reads in flight
     for number, line in enumerate(read_text(file).split("\n"), 1):
         try:
-            event = json.loads(line) if line.strip() else {}
+            event = {key.lower(): item for key, item in json.loads(line.strip() or "{}").items()}
             if "type" in event:
                 events.append(_event(event, counts))
             elif event:
                 initial = event.get("initial")
-        except (ValueError, KeyError, TypeError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ClaimError(f"`histories`: {file}:{number}: cannot be TLA+: {error}") from None
     pairs = (f"{_string(model)} :> {_string(verdict)}" for model, verdict in verdicts.items())
     return _record(
@@ -61,6 +61,7 @@ def _event(event: Mapping[str, Any], counts: dict[str, int]) -> str:
         raise ValueError(f"a request of more than {_MAX_COUNT} blocks")
     counts[head["id"]] = count if op == "read" else 0
     flags = [] if is_flush else event.get("flags") or []
+    flags = [flags] if isinstance(flags, str) else flags
     return _record(
         **head,
         op=_string(op),
