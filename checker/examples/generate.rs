@@ -16,6 +16,7 @@
 
 #[path = "../tests/verdicts/event.rs"]
 mod event;
+#[expect(dead_code, reason = "only the tests read the tally")]
 #[path = "../tests/verdicts/simulator/mod.rs"]
 mod simulator;
 
@@ -36,13 +37,13 @@ fn main() -> io::Result<()> {
 
     let mut output = BufWriter::with_capacity(1 << 20, io::stdout().lock());
     let mut written = Ok(());
-    let planted = simulate(&workload, &mut |event| {
+    let truth = simulate(&workload, &mut |event| {
         if written.is_ok() {
             written = writeln!(output, "{event}");
         }
     });
     written?;
-    if let Some(Planted { block, lines }) = planted {
+    if let Some(Planted { block, lines }) = truth.planted {
         eprintln!("{}", serde_json::json!({ "block": block, "lines": lines }));
     }
     output.flush()

@@ -14,7 +14,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use crate::event::{Event, Flags, Op, Request, Value};
 use crate::history::History;
 use crate::oracle;
-use crate::simulator::{Planted, Promise, Workload, simulate};
+use crate::simulator::{Promise, Truth, Workload, simulate};
 
 pub type Rng = Xoshiro256PlusPlus;
 
@@ -71,6 +71,18 @@ pub fn entangled(rng: &mut Rng) -> History {
     answer_at_the_edge(shape.requests(rng), rng)
 }
 
+/// Values that are carried, unread, through many short eras.
+pub fn many_eras(rng: &mut Rng) -> History {
+    let shape = Shape {
+        blocks: rng.random_range(1..=2),
+        crashes: rng.random_range(5..=10),
+        operations_per_era: 0..=3,
+        read_back: 0.3,
+        ..Shape::any(rng)
+    };
+    answer_at_the_edge(shape.requests(rng), rng)
+}
+
 pub fn small_workload(rng: &mut Rng) -> Workload {
     let crashes = rng.random_range(0..=4);
     Workload {
@@ -95,10 +107,10 @@ pub fn small_workload(rng: &mut Rng) -> Workload {
     }
 }
 
-pub fn simulated(workload: &Workload) -> (History, Option<Planted>) {
+pub fn simulated(workload: &Workload) -> (History, Truth) {
     let mut history = History::default();
-    let planted = simulate(workload, &mut |event| history.events.push(event));
-    (history, planted)
+    let truth = simulate(workload, &mut |event| history.events.push(event));
+    (history, truth)
 }
 
 /// Makes a read return something else that its block held at about that time.

@@ -150,12 +150,17 @@ impl History {
     pub fn narrowed(&self, call: &Call, blocks: Range<u64>) -> Self {
         let values = blocks.clone().filter_map(|block| call.value(block)).cloned().collect();
         let mut history = self.clone();
-        history.request_mut(call.invoked).blocks = blocks;
-        match call.answered {
-            Some(answered) if !call.returned.is_empty() => *history.returned_mut(answered) = values,
-            _ => history.request_mut(call.invoked).values = values,
-        }
+        history.set_range(call, blocks, values);
         history
+    }
+
+    /// Moves `call` to other blocks, on which it writes or reads `values`.
+    pub fn set_range(&mut self, call: &Call, blocks: Range<u64>, values: Vec<Value>) {
+        self.request_mut(call.invoked).blocks = blocks;
+        match call.answered {
+            Some(answered) if !call.returned.is_empty() => *self.returned_mut(answered) = values,
+            _ => self.request_mut(call.invoked).values = values,
+        }
     }
 
     fn request_mut(&mut self, invoked: usize) -> &mut Request {

@@ -8,6 +8,7 @@
 
 mod campaign;
 mod checker;
+mod disguises;
 mod event;
 mod generators;
 mod history;

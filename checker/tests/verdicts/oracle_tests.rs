@@ -90,8 +90,8 @@ fn a_planted_fault_is_a_violation_and_the_only_one() {
             fault: Some(fault),
             ..small_workload(&mut rng)
         };
-        let (history, planted) = simulated(&workload);
-        let lie = *planted.unwrap().lines.last().unwrap();
+        let (history, truth) = simulated(&workload);
+        let lie = *truth.planted.unwrap().lines.last().unwrap();
         let calls = history.calls();
         let honest = history.without(calls.iter().find(|call| call.invoked + 1 == lie).unwrap());
         for model in Model::ALL {

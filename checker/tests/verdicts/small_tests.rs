@@ -67,6 +67,15 @@ fn unanswered_preflush_writes_across_blocks_and_eras() {
     );
 }
 
+#[test]
+fn many_short_eras() {
+    compare(
+        generators::many_eras,
+        2_000,
+        Floors { each_verdict: 2000, only_linux: 120, only_durable_cut: 40 },
+    );
+}
+
 /// The least that a generator must yield, per 10,000 histories, for agreement to mean much.
 struct Floors {
     /// Under each model.

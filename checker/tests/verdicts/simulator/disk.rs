@@ -1,7 +1,7 @@
 //! An honest disk that is as unhelpful as it may be: a crash keeps any allowed write of a block,
 //! and a flush covers nothing that it need not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::{Rng, RngExt};
 
@@ -17,6 +17,16 @@ pub struct Disk {
     cache: BTreeMap<u64, Vec<CachedWrite>>,
     /// Writes that were answered before this line are flushed.
     flushed_before: usize,
+    /// The blocks whose survivor had to survive, and has not been read since.
+    owed: BTreeSet<u64>,
+    pub tally: Tally,
+}
+
+/// What really happened, counted block by block.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub durable_writes_read_back: usize,
+    pub unflushed_writes_lost: usize,
 }
 
 struct CachedWrite {
@@ -28,11 +38,20 @@ struct CachedWrite {
 
 impl Disk {
     pub fn new(medium: Vec<Content>) -> Self {
-        Self { medium, cache: BTreeMap::new(), flushed_before: 0 }
+        Self {
+            medium,
+            cache: BTreeMap::new(),
+            flushed_before: 0,
+            owed: BTreeSet::new(),
+            tally: Tally::default(),
+        }
     }
 
-    pub fn read(&self, block: u64) -> &Content {
+    pub fn read(&mut self, block: u64) -> &Content {
         let newest = self.cache.get(&block).and_then(|writes| writes.last());
+        if newest.is_none() && self.owed.remove(&block) {
+            self.tally.durable_writes_read_back += 1;
+        }
         newest.map_or(&self.medium[block as usize], |write| &write.content)
     }
 
@@ -63,9 +82,15 @@ impl Disk {
                 Some(index) => index + 1,
                 None => rng.random_range(last_required.map_or(0, |index| index + 1)..=writes.len()),
             };
-            writes.truncate(reach_the_medium);
+            let lost = writes.drain(reach_the_medium..).filter(|write| write.answered_at.is_some());
+            self.tally.unflushed_writes_lost += lost.count();
             if let Some(survivor) = writes.pop() {
                 self.medium[block as usize] = survivor.content;
+                if last_required == Some(writes.len()) {
+                    self.owed.insert(block);
+                } else {
+                    self.owed.remove(&block);
+                }
             }
         }
     }

@@ -12,15 +12,21 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::event::{Event, Flags, Op, Request, Value};
-use disk::Disk;
+use disk::{Disk, Tally};
 pub use fault::{Fault, Planted};
 pub use workload::{Promise, Workload};
 
 /// The chance, at each step, that one block of a failed write takes effect after all.
 const STRAGGLER_LANDS: f64 = 0.1;
 
-/// Hands each line of the history to `emit`, and says where the fault is, if one was asked for.
-pub fn simulate(workload: &Workload, emit: &mut dyn FnMut(Event)) -> Option<Planted> {
+/// What the simulator knows, and a checker has to infer.
+pub struct Truth {
+    pub planted: Option<Planted>,
+    pub tally: Tally,
+}
+
+/// Hands each line of the history to `emit`.
+pub fn simulate(workload: &Workload, emit: &mut dyn FnMut(Event)) -> Truth {
     let mut simulator = Simulator::new(workload, emit);
     simulator.run_until(workload.requests / 2);
     let planted = workload.fault.map(|fault| simulator.plant(fault));
@@ -28,7 +34,7 @@ pub fn simulate(workload: &Workload, emit: &mut dyn FnMut(Event)) -> Option<Plan
     while !simulator.in_flight.is_empty() {
         simulator.advance_a_request();
     }
-    planted
+    Truth { planted, tally: simulator.disk.tally }
 }
 
 struct Simulator<'a> {
