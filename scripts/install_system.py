@@ -147,7 +147,13 @@ def main(groups: list[str]) -> None:
     if needs_rust and not rust_is_ready(linters) and shutil.which("rustup"):
         complete_with_rustup()
     if needs_rust and not rust_is_ready(linters):
-        sys.exit(f"Rust is installed, but an older one is first on PATH: {shutil.which('rustc')}")
+        sys.exit(
+            "Rust {}.{} or later is needed, with clippy and rustfmt for the tests, ".format(
+                *oldest_rust()
+            )
+            + f"and {shutil.which('rustc')} is not that. Put a newer one first on PATH, "
+            "add Debian's security updates to apt's sources, or install rustup."
+        )
 
 
 if __name__ == "__main__":
