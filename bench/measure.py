@@ -76,6 +76,7 @@ def _run_once(command: Sequence[str | Path], limits: Limits) -> Measurement:
         errors.seek(0)
         printed, complaint = output.read(), errors.read()
 
+    # A child inherits this script's own peak, about 25 MB, so no figure is lower than that.
     peak_bytes = usage.ru_maxrss * 1024
     if process.returncode == -signal.SIGKILL and seconds >= limits.seconds:
         return Measurement(seconds, peak_bytes, {}, "time")
