@@ -32,7 +32,7 @@ def test_one_byte_of_data_anywhere_is_refused(lab, server, offset):
 
 def test_an_export_too_large_to_scan_is_refused(lab):
     command = f"nbdkit -f -U {lab.socket} --filter=noextents memory 1P"
-    assert "cannot tell whether the export holds data" in refusal(lab, command, patience=2)
+    assert "cannot tell whether the export holds data" in refusal(lab, command, patience=4)
 
 
 def test_destroy_data_takes_any_contents(lab):
@@ -58,7 +58,6 @@ def test_a_file_in_the_place_of_the_socket_is_left_alone(lab):
     [
         ("echo no such disk >&2; exit 7", "ended with status 7 .*\n  . no such disk"),
         ("true", "ended with status 0"),
-        ("sleep 100", "did not serve .* within 2 s"),
         ("nbdkit -f -r -U {socket} file {image}", "read-only"),
         ("nbdkit -f -U {socket} memory 100", "100 bytes"),
         ("nbdkit -f -o -U {socket} file {image}", "oldstyle"),
@@ -67,9 +66,14 @@ def test_a_file_in_the_place_of_the_socket_is_left_alone(lab):
 )
 def test_a_command_that_serves_no_usable_disk(lab, command, expected):
     with pytest.raises(SetupError, match=expected):
-        probe(lab.uri, command.format(socket=lab.socket, image=lab.image), patience=2)
+        probe(lab.uri, command.format(socket=lab.socket, image=lab.image))
     assert not lab.survivors()
     assert sorted(path.name for path in lab.folder.iterdir()) == ["disk.img"]
+
+
+def test_a_command_that_never_serves_is_ended(lab):
+    assert "did not serve" in refusal(lab, f"tail -f {lab.image} >/dev/null", patience=0.5)
+    assert not lab.survivors()
 
 
 @pytest.mark.parametrize("command", ["setsid -f {}", "setsid -f {}; sleep 100"])

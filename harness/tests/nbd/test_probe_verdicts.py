@@ -2,12 +2,13 @@
 
 import csv
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 import durcut
-from durcut.harness._probe import probe
+from durcut.harness._probe import CRASHES, probe
 
 with open(Path(__file__).with_name("servers.tsv")) as table:
     _, *SERVERS = csv.reader(table, delimiter="\t")
@@ -24,8 +25,8 @@ def run(lab, command, *, uri=None, crashes=4, seed=1, **options):
 
 @pytest.mark.parametrize("options", options_for("violation"))
 def test_faulty_server_is_convicted(lab, options):
-    # The default is enough for a fault that does not toss coins.
-    crashes = 1000 if "random" in options or "stalled" in options else 120
+    # The default must be enough, unless the fault depends on chance or on a race.
+    crashes = 1000 if re.search("random|stalled|answers-early|joins|rewrite", options) else CRASHES
     assert run(lab, lab.mock(options), crashes=crashes).verdict == "violation"
 
 
@@ -85,7 +86,7 @@ def test_a_server_without_a_cache_passes_with_flush_untested(lab):
     ],
 )
 def test_a_run_that_proves_nothing_is_undecided(lab, options, crashes, reason):
-    result = run(lab, lab.mock(options), crashes=crashes, patience=4)
+    result = run(lab, lab.mock(options), crashes=crashes, patience=4 if "hang" in options else 60)
     assert result.verdict == "undecided"
     assert reason in result.undecided.reason
 

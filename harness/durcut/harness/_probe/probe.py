@@ -12,8 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from durcut.checker import Result, check
-from durcut.checker._result import Undecided
+from durcut.checker import Result, Undecided, check
 
 from .._nbd.errors import ProtocolError, SetupError, cause
 from .._nbd.uri import Uri, parse_uri
@@ -159,8 +158,8 @@ class _Run:
             yield "flush went untested: the server does not offer it"
         elif not tested.unflushed_writes_lost:
             yield (
-                "flush went untested: no kill lost an unflushed write, so the server has no cache "
-                "that dies with it, and would pass even if it ignored flush and FUA"
+                "flush went untested: no kill lost an unflushed write, and a server with no cache "
+                "of its own passes even if it ignores flush and FUA"
             )
         if not campaign.shape.fua:
             yield "FUA went untested: the server does not offer it"
