@@ -116,8 +116,7 @@ class ApalacheCheck(TlaCheck):
 
     def tell(self, counterexample: Any, scratch: Path, deadline: Deadline) -> list[str]:
         states = [
-            {name: _value(value) for name, value in state.items() if not name.startswith("#")}
-            for state in counterexample
+            {name: _value(value) for name, value in state.items()} for state in counterexample
         ]
         # A step of an induction starts anywhere, so its start is half of the story.
         return story.tell(states, [story.Step(self._next)] * (len(states) - 1), show_start=True)
@@ -144,7 +143,8 @@ def _obligations(claim: Claim, fields: Fields, step: str) -> list[_Obligation]:
 
 def _read_trace(folder: Path) -> Any:
     for file in sorted(folder.glob("violation*.itf.json")):
-        return json.loads(file.read_bytes())["states"]
+        trace = json.loads(file.read_bytes())
+        return [{name: state[name] for name in trace["vars"]} for state in trace["states"]]
     return None
 
 

@@ -22,12 +22,15 @@ class Program:
     version_arguments: tuple[str, ...] = ("--version",)
     home_variable: str = ""
 
-    def path(self) -> str:
+    def find(self) -> str | None:
         home = os.environ.get(self.home_variable)
         found = (home and shutil.which(Path(home, "bin", self.name))) or shutil.which(self.name)
-        if not found:
-            raise ToolMissing(f"{self.name} is not on PATH: {self.remedy}")
-        return os.path.abspath(found)
+        return os.path.abspath(found) if found else None
+
+    def path(self) -> str:
+        if found := self.find():
+            return found
+        raise ToolMissing(f"{self.name} is not on PATH: {self.remedy}")
 
     def version(self) -> str:
         return _version(self, self.path())

@@ -14,7 +14,7 @@ class Finding:
     remedy: str
     version: str | None = None
     path: str | None = None
-    problem: str | None = None
+    problem: str | None = None  # other than being absent
 
 
 def survey() -> list[Finding]:
@@ -24,10 +24,11 @@ def survey() -> list[Finding]:
 
 def _find(program: Program) -> Finding:
     about = program.name, program.purpose, program.remedy
+    path = program.find()
     try:
-        return Finding(*about, program.version(), program.path())
-    except ToolMissing as missing:
-        return Finding(*about, problem=str(missing).removesuffix(f": {program.remedy}"))
+        return Finding(*about, program.version() if path else None, path)
+    except ToolMissing as broken:
+        return Finding(*about, path=path, problem=str(broken))
 
 
 def _find_tlc() -> Finding:
@@ -37,7 +38,7 @@ def _find_tlc() -> Finding:
     except ToolMissing as missing:
         return Finding(*about, problem=str(missing))
     if jar is None:
-        return Finding(*about, problem="not fetched yet")
+        return Finding(*about)
     digest = tlc_jar.digest(jar)
     version = tlc_jar.VERSION if digest == tlc_jar.SHA256 else f"own jar, SHA-256 {digest[:12]}"
     return Finding(*about, version, str(jar))
