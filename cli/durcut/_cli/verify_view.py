@@ -118,7 +118,8 @@ def _print_details(console: Console, report: Report) -> None:
     console.print(Text.assemble((label, _STYLES[outcome.status]), " ", (claim.id, "bold")))
     lines = [" ".join(claim.statement.split()), *report.story, *outcome.reason.splitlines()]
     for line in lines:
-        console.print(Padding.indent(Text(line), 2))
+        words = line.lstrip()
+        console.print(Padding.indent(Text(words), 2 + len(line) - len(words)))
     console.print()
 
 
