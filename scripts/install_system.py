@@ -21,7 +21,11 @@ GROUPS = {
         "python3-venv": [sys.executable, "-c", "import ensurepip"],
         "gcc": ["cc", "--version"],
         "libc6-dev": ["sh", "-c", "echo '#include <stdio.h>' | cc -E -"],
-        "ca-certificates": ["sh", "-c", "test ! -f /etc/debian_version -o -d /etc/ssl/certs"],
+        "ca-certificates": [
+            "sh",
+            "-c",
+            "! command -v dpkg || test -s /etc/ssl/certs/ca-certificates.crt",
+        ],
     },
     "claims": {
         "default-jre-headless": ["sh", "-c", '"$JAVA_HOME/bin/java" -version || java -version'],
@@ -74,7 +78,9 @@ def rust_is_recent() -> bool:
 
 def rust_is_ready(linters: bool) -> bool:
     tools = [[], ["clippy"], ["fmt"]] if linters else [[]]
-    return rust_is_recent() and all(answer("cargo", *tool, "--version") for tool in tools)
+    return rust_is_recent() and all(
+        answer("cargo", *tool, "--version") is not None for tool in tools
+    )
 
 
 def debian_rust() -> list[str]:
