@@ -17,11 +17,11 @@ _spec.loader.exec_module(install_system)
 def mocks(tmp_path, monkeypatch):
     """A machine with all but fio. Calls of apt-get are logged to `apt.log`."""
 
-    def mock(name, script="true"):
+    def mock(name, script=":"):
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
 
-    for name in ("python", "sh", "cc", "cargo", "nbdkit"):
+    for name in ("true", "python", "sh", "cc", "cargo", "nbdkit"):
         mock(name)
     mock("rustc", "echo rustc 1.999.0")
     mock("apt-get", f'echo "$*" >> {tmp_path}/apt.log')
