@@ -71,6 +71,58 @@ pub fn entangled(rng: &mut Rng) -> History {
     answer_at_the_edge(shape.requests(rng), rng)
 }
 
+/// Unanswered preflush writes of one value in several eras. A final read of that value needs one
+/// of them kept, and which one decides what else had to survive.
+pub fn rivals(rng: &mut Rng) -> History {
+    let blocks = rng.random_range(2..=3);
+    let shape = Shape {
+        overlap: 0.0,
+        valueless: 0.0,
+        fail: 0.0,
+        hung: 0.0,
+        hung_preflush: 1.0,
+        ..Shape::any(rng)
+    };
+    let mut events = vec![Event::Header { initial: Some(Value::from("0")) }];
+    for era in 0..rng.random_range(2..=3) {
+        let write = |nth| {
+            let (block, preflush) = (rng.random_range(0..blocks), nth > 0);
+            let value = if preflush { Value::from("p") } else { format!("w{era}") };
+            let flags = Flags { fua: false, preflush };
+            Request { op: Op::Write, blocks: block..block + 1, values: vec![value], flags }
+        };
+        shape.interleave((0..2).map(write).collect(), &mut events, rng);
+        events.push(Event::Crash);
+    }
+    shape.interleave(vec![Request::new(Op::Read, 0..blocks)], &mut events, rng);
+    let mut history = History { events };
+    let answered = history.events.len() - 1;
+    let value = |block| any_value(&history, block, rng);
+    *history.returned_mut(answered) = (0..blocks).map(value).collect();
+    history
+}
+
+/// A few requests over several blocks, so that some block is where one ends and none begins.
+pub fn spanning(rng: &mut Rng) -> History {
+    let shape = Shape {
+        blocks: 3,
+        max_count: 3,
+        crashes: rng.random_range(0..=1),
+        operations_per_era: 3..=6,
+        values: Some(2),
+        read: 0.5,
+        discard: 0.3,
+        read_back: 0.0,
+        ..Shape::any(rng)
+    };
+    let mut history = shape.requests(rng);
+    for read in reads(&history) {
+        let value = any_value(&history, read.blocks.start, rng);
+        history.returned_mut(read.answered).fill(value);
+    }
+    history
+}
+
 /// Values that are carried, unread, through many short eras.
 pub fn many_eras(rng: &mut Rng) -> History {
     let shape = Shape {

@@ -183,7 +183,9 @@ fn hundreds_of_reads_in_flight_keep_the_oracles_verdict() {
 fn compare_in_disguise(count: u64, disguise: fn(&History, &mut Rng) -> History) {
     let mut verdicts = [0; 2];
     for (seed, mut rng) in seeds(count) {
-        let generate = [generators::uniform, generators::borderline].choose(&mut rng).unwrap();
+        let generate = [generators::uniform, generators::borderline, generators::spanning]
+            .choose(&mut rng)
+            .unwrap();
         let small = generate(&mut rng);
         for model in Model::ALL {
             let consistent = require(seed, &small, |small| {

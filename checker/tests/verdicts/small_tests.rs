@@ -68,6 +68,15 @@ fn unanswered_preflush_writes_across_blocks_and_eras() {
 }
 
 #[test]
+fn a_choice_among_unanswered_preflush_writes() {
+    compare(
+        generators::rivals,
+        2_000,
+        Floors { each_verdict: 1000, only_linux: 0, only_durable_cut: 0 },
+    );
+}
+
+#[test]
 fn many_short_eras() {
     compare(
         generators::many_eras,
