@@ -389,3 +389,19 @@ fn answer_at_the_edge(mut history: History, rng: &mut Rng) -> History {
     }
     history
 }
+
+/// The same requests, with some neighbouring events swapped.
+pub fn jostled(history: &History, rng: &mut Rng) -> History {
+    let id = |event: &Event| match *event {
+        Event::Invoke { id, .. } | Event::Ok { id, .. } | Event::Fail { id } => Some(id),
+        Event::Header { .. } | Event::Crash => None,
+    };
+    let mut events = history.events.clone();
+    for _ in 0..rng.random_range(1..20) {
+        let at = rng.random_range(1..events.len());
+        if id(&events[at - 1]).zip(id(&events[at])).is_some_and(|(a, b)| a != b) {
+            events.swap(at - 1, at);
+        }
+    }
+    History { events }
+}

@@ -22,6 +22,23 @@ fn litmus_histories() {
     }
 }
 
+/// Each is consistent only by a choice that random histories seldom force: which of two equal writes
+/// a read saw, and a cut that is linearized otherwise than its era.
+#[test]
+fn directed_histories_and_their_neighbours() {
+    let directed = [
+        include_str!("directed/twin-needed-later.jsonl"),
+        include_str!("directed/cut-omits-the-read-that-needs-the-survivor.jsonl"),
+    ];
+    for history in directed.map(History::parse) {
+        let allowed_by = agree(&history).unwrap_or_else(|complaint| panic!("{history}{complaint}"));
+        assert!(allowed_by.contains(&Model::DurableCut), "{history}");
+        for (seed, mut rng) in seeds(500) {
+            require(seed, &generators::jostled(&history, &mut rng), agree);
+        }
+    }
+}
+
 #[test]
 fn uniformly_random_histories() {
     compare(
