@@ -7,10 +7,13 @@ EXTENDS BlockDevice, TLC
 
 Symmetry == Permutations(Block) \cup Permutations(Value) \cup Permutations(Slot)
 
-WellFormed == TypeOK /\ TailsAreNested
-
 (***************************************************************************)
 (* A broken Join: a new write does not join the older tails.               *)
 (***************************************************************************)
 StaysOut(t, b, v) == t
+
+(***************************************************************************)
+(* A broken Owed, which forgets to give each block a tail.                 *)
+(***************************************************************************)
+NoTails(r) == [b \in {} |-> Value]
 =============================================================================

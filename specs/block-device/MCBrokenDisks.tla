@@ -1,29 +1,31 @@
 --------------------------- MODULE MCBrokenDisks ---------------------------
 (***************************************************************************)
-(* Faults that real disks have had.  Each replaces one definition of       *)
+(* Faults that a disk might have.  Each replaces one definition of         *)
 (* module BlockDevice, and must be convicted by the very check that the    *)
 (* honest disk passes.                                                     *)
 (***************************************************************************)
 EXTENDS MCHistories
 
 (***************************************************************************)
-(* For Owed: a flush is answered, and does nothing.                        *)
+(* For Owed: a flush is answered, and does nothing.  A preflush write      *)
+(* still works, here and in the next fault, so only a flush can show it.   *)
 (***************************************************************************)
-OwesNothing(r) == Anything
+OwesNothing(r) ==
+  IF r.op = "write" /\ "preflush" \in r.flags THEN answered ELSE Anything
 
 (***************************************************************************)
 (* For Owed: a flush that finds another under way rides along with it, and *)
 (* so misses the writes that were answered in between.                     *)
 (***************************************************************************)
 RidesAlong(r) ==
-  CASE "preflush" \notin r.flags -> Anything
-    [] "preflush" \in r.flags /\ Waiting("flush") = {} -> answered
-    [] OTHER -> covers[CHOOSE s \in Waiting("flush") : TRUE]
+  IF r.op = "flush" /\ Waiting("flush") # {}
+  THEN covers[CHOOSE s \in Waiting("flush") : TRUE]
+  ELSE IF "preflush" \in r.flags THEN answered ELSE Anything
 
 (***************************************************************************)
 (* For Durable: the "fua" flag is dropped on the way to the disk.          *)
 (***************************************************************************)
-DropsFua(r) == "preflush" \in r.flags
+DropsFua(r) == "preflush" \in r.flags /\ Promise = "strict"
 
 (***************************************************************************)
 (* For BeforePayload: a preflush and its payload are sent side by side.    *)

@@ -34,4 +34,9 @@ VerdictsAgree == trial.spec = trial.checker
 (* A wrong HappensBefore, which leaves out the paper's criterion 3.        *)
 (***************************************************************************)
 OnOneBlockOnly(a, b) == Precedes(a, b) /\ a.block = b.block
+
+(***************************************************************************)
+(* A wrong Unknown, under which unknown contents may change between reads. *)
+(***************************************************************************)
+AsWildcard(S) == {Wildcard}
 =============================================================================
