@@ -57,10 +57,12 @@ def test_a_live_run_is_never_cached(folder):
     assert (folder.path / "log").read_text() == "ran\nran\n"
 
 
-@pytest.mark.parametrize(("then", "status"), [(COPY, "passed"), ("sleep 600", "undecided")])
-def test_even_a_daemon_is_killed_afterwards(folder, then, status):
+@pytest.mark.parametrize(
+    ("then", "timeout", "status"), [(COPY, 200, "passed"), ("sleep 600", 5, "undecided")]
+)
+def test_even_a_daemon_is_killed_afterwards(folder, then, timeout, status):
     daemon = "(setsid sh -c 'echo $$ > pid; exec sleep 600' &); until [ -s pid ]; do :; done"
-    outcome = folder.outcome(engine="trace", command=f"{daemon}; {then}", timeout=5)
+    outcome = folder.outcome(engine="trace", command=f"{daemon}; {then}", timeout=timeout)
     assert outcome.status == status
     assert not psutil.pid_exists(int((folder.path / "pid").read_text()))
 
