@@ -1,0 +1,26 @@
+------------------------------ MODULE MCMerkle ------------------------------
+EXTENDS Merkle
+
+CONSTANT MaxStores
+
+VARIABLE stores
+
+MCStore(e) == stores < MaxStores /\ e # Empty /\ Store(e) /\ stores' = stores + 1
+
+MCNext == \/ Step /\ UNCHANGED stores
+          \/ \E e \in Entry : MCStore(e)
+          \/ \E v \in Parent : \E page \in Forgeries(v) : Tamper(v, page) /\ UNCHANGED stores
+
+MCSpec == Init /\ stores = 0 /\ [][MCNext]_<<vars, stores>>
+
+\* Leaves have the shape of hashes, so that TLC can compare them with those above.
+MCEmpty == [of |-> <<>>, page |-> "0"]
+MCJunk  == [of |-> <<>>, page |-> "junk"]
+MCEntry == {MCEmpty, [of |-> <<>>, page |-> "a"]}
+
+\* For Verifies: only the page under the trusted layer is checked.
+TopPageOnly(page) == Depth = Top => Hash(page) = Trusted
+
+\* For Siblings: a store reads the pages of its path again.
+SiblingsFromDisk(d) == disk[Up(walk.block, d)]
+=============================================================================

@@ -1,0 +1,62 @@
+---------------------------- MODULE MCRollbaccine ----------------------------
+EXTENDS RollbaccineVariants, Plans, Workload
+
+CONSTANTS MaxAttacks,  \* How many pages the attacker may replace, in all.
+          UsesGarbage, \* If not, the attacker only rolls back.
+          Hasty        \* Whether leaders time out on a node that is up.
+
+VARIABLES attacks,  \* How many it has.
+          victims   \* The nodes attacked while they held a copy or fetched one.
+
+attackVars == <<attacks, victims>>
+mcVars     == <<vars, issued, attackVars>>
+
+\* The attacker starts once there is a device, and leaves unused machines alone.
+MCTamper(n, k, page) ==
+  /\ attacks < MaxAttacks /\ page # disk[n][k] /\ (page = Garbage => UsesGarbage)
+  /\ served # {} /\ \E b \in Ballot : n \in Members(b)
+  /\ Tamper(n, k, page) /\ attacks' = attacks + 1
+  /\ victims' = IF copy[n] = Blank /\ transfer[n] = NoTransfer THEN victims ELSE victims \cup {n}
+  /\ UNCHANGED issued
+
+MCIntercept(b, s, r) == Intercept(b, s, r) /\ Issue(job[Primary(b)], s) /\ UNCHANGED attackVars
+MCSendRoot(b)        == b \in MayStop /\ SendRoot(b) /\ UNCHANGED <<issued, attackVars>>
+MCCrash(n) == MayCrash(n) /\ Crash(n) /\ UNCHANGED <<clientVars, storeVars, issued, attackVars>>
+MCTimeOut(n) == Hasty /\ TimeOut(n) /\ UNCHANGED <<issued, attackVars>>
+
+MCNext ==
+  \/ Step /\ UNCHANGED <<issued, attackVars>>
+  \/ \E b \in served, s \in Slot, r \in NextRequests : MCIntercept(b, s, r)
+  \/ \E b \in Ballot :
+        \/ \E c \in Proposals(b) : MatchA(b, c) /\ UNCHANGED <<clientVars, storeVars, issued, attackVars>>
+        \/ MCSendRoot(b)
+  \/ \E n \in Node : \/ MCCrash(n) \/ MCTimeOut(n)
+                     \/ \E k \in Block, page \in Value \cup {Garbage} : MCTamper(n, k, page)
+
+MCSpec == Init /\ issued = 0 /\ attacks = 0 /\ victims = {} /\ [][MCNext]_mcVars
+
+MCFairSpec == MCSpec /\ Fairness
+
+(***************************************************************************)
+(* Fairness implies that the system never rests for good while a Step is   *)
+(* possible.  To assume only that proves more, and costs TLC far less.     *)
+(***************************************************************************)
+MCRestlessSpec == MCSpec /\ ([]<>(~ENABLED <<Step>>_vars) \/ []<><<TRUE>>_mcVars)
+
+\* For Healthy: an attack on a node's copy is a failure of that node.
+UpAndUnharmed == up \ victims
+
+NoFalseAlarm == attacks = 0 => DisksMatchHashes
+-----------------------------------------------------------------------------
+(***************************************************************************)
+(* Each of these is false, which shows that the bounds reach a hard state. *)
+(***************************************************************************)
+ReadsOldWrite(b) ==
+  /\ b \in served
+  /\ \E s \in Slot : LET j == job[Primary(b)][s] IN
+        Answerable(Primary(b), j) /\ j.request.op = "read" /\ j.value # Unwritten
+
+NeverSurvivesRollback == ~(Primary(1) \in victims \ up /\ ReadsOldWrite(2))
+
+NeverRestarts == ~(1 \in sent.halt /\ Members(1) \cap up = {} /\ ReadsOldWrite(2))
+=============================================================================
