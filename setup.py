@@ -6,10 +6,15 @@ from pathlib import Path
 from setuptools import find_namespace_packages, setup
 from setuptools.command.build_py import build_py
 
-PARTS = {"durcut": "cli", "durcut.checker": "checker", "durcut.harness": "harness"}
+PARTS = {
+    "durcut": "cli",
+    "durcut.checker": "checker",
+    "durcut.model": "model",
+    "durcut.harness": "harness",
+}
 
 # The folders that hold claims. The package's own code and the tests stay out of the copy.
-SUITE = ("specs", "traces", "harness")
+SUITE = ("specs", "traces", "model", "harness")
 NOT_SUITE = ("durcut", "tests", "__pycache__", ".*")
 
 

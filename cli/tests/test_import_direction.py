@@ -1,4 +1,4 @@
-"""Imports point one way: cli, then harness, then checker."""
+"""Imports point one way: cli, then harness, then model, then checker."""
 
 import ast
 from importlib.util import resolve_name
@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-MAY_USE = {"checker": ["durcut.checker"], "harness": ["durcut.checker", "durcut.harness"]}
+MAY_USE = {
+    "checker": ["durcut.checker"],
+    "model": ["durcut.checker", "durcut.model"],
+    "harness": ["durcut.checker", "durcut.model", "durcut.harness"],
+}
 
 
 def forbidden_imports(source, package):

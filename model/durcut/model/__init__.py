@@ -1,0 +1,1 @@
+"""Executable models of the systems that the suite specifies."""

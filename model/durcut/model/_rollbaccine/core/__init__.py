@@ -1,0 +1,1 @@
+"""The protocol of `specs/rollbaccine`, with no I/O, clock or randomness. Start at `node`."""
