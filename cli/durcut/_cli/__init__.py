@@ -1,5 +1,7 @@
 """The `durcut` command."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -52,3 +54,5 @@ def main() -> None:
 
     Exit status: 0 all is well, 1 a violation, 2 bad input or usage, 3 undecided.
     """
+    # Collecting every module at exit would be a tenth of a small check's time.
+    atexit.register(gc.freeze)
