@@ -74,12 +74,21 @@ def test_a_table_names_each_wrong_cell(folder):
     assert outcome.reason == f"{GOOD} under strict: consistent, but the table says violation"
 
 
+def test_a_table_as_a_spreadsheet_saves_it(folder):
+    folder.write("v.tsv", f"Linux\tFile\tSTRICT\t\nConsistent\t{GOOD}\tViolation\t\n")
+    outcome = folder.outcome(engine="trace", table="v.tsv")
+    assert outcome.reason == f"{GOOD} under strict: consistent, but the table says violation"
+
+
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
         ("file\tlinux\n", "lists no history"),
         (f"file\n{GOOD}\n", "v.tsv:1: the heading"),
-        (f"file\tlinux\n\n{GOOD}\tfine\n", "v.tsv:3: each model needs"),
+        (f"file\tlinux\n\n{GOOD}\tfine\n", "v.tsv:3: linux needs .* not 'fine'"),
+        (f"file\tlinux\tstrict\n{GOOD}\tconsistent\n", "v.tsv:2: strict needs"),
+        (f"file\tlinux\tstrikt\n{GOOD}\tconsistent\tconsistent\n", "not 'strikt'"),
+        (f"file\tlinux\n{GOOD}\tconsistent\tviolation\n", "under no heading"),
         ("file\tlinux\nabsent\tviolation\n", "v.tsv:2: there is no file"),
     ],
 )

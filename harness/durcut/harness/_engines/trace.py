@@ -6,6 +6,7 @@ import os
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import cast
 
@@ -148,18 +149,30 @@ class TableCheck(_TraceCheck):
         ]
         if len(rows) < 2:
             raise ClaimError(f"{self._table}: the table lists no history")
-        place, (first, *models) = rows[0]
-        if first != "file" or not models or not set(models) <= set(checker.MODELS):
+        place, heading = rows[0]
+        heading = [cell.lower() for cell in heading]
+        models = [name for name in heading if name not in ("file", "")]
+        # A column that is skipped, such as a misspelt model, would silently weaken the claim.
+        unknown = [name for name in models if name not in checker.MODELS]
+        if heading.count("file") != 1 or not models or unknown:
+            found = f", not {unknown[0]!r}" if unknown else ""
             known = ", ".join(checker.MODELS)
-            raise ClaimError(f"{place}: the heading is `file`, then some of {known}, with tabs")
+            raise ClaimError(
+                f"{place}: the heading is `file` and some of {known}, with tabs{found}"
+            )
         cells = []
-        for place, (name, *verdicts) in rows[1:]:
-            file = self._table.parent / name
-            if len(verdicts) != len(models) or not set(verdicts) <= {"consistent", "violation"}:
-                raise ClaimError(f"{place}: each model needs `consistent` or `violation`")
+        for place, row in rows[1:]:
+            columns = list(zip_longest(heading, row, fillvalue=""))
+            file = self._table.parent / dict(columns)["file"]
+            for model, cell in columns:
+                if not model and cell:
+                    raise ClaimError(f"{place}: {cell!r} is under no heading")
+                if model in models and cell.lower() not in ("consistent", "violation"):
+                    wanted = "`consistent` or `violation`"
+                    raise ClaimError(f"{place}: {model} needs {wanted}, not {cell!r}")
             if not os.path.isfile(file):
                 raise ClaimError(f"{place}: there is no file {file}")
-            cells += [(file, *cell) for cell in zip(models, verdicts, strict=True)]
+            cells += [(file, model, cell.lower()) for model, cell in columns if model in models]
         return cells
 
     def run(self, scratch: Path, deadline: Deadline) -> Outcome:
