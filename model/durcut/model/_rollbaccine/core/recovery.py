@@ -94,8 +94,8 @@ class Recovery(Replication):
             return False
         proposal = self._hear_of(ballot, config)
         self.send(config.leader, P1b(ballot, self.copy))
-        if not proposal.sent_p1b:
-            proposal.sent_p1b = True
+        if proposal.sent_p1b != self.copy:
+            proposal.sent_p1b = self.copy
             self.log("P1b", ballot=ballot, copy=list(self.copy))
         return True
 
@@ -253,7 +253,8 @@ class Recovery(Replication):
         self._install(proposal, transfer)
         proposal.start, proposal.start_hashes = self.copy, bytes(transfer.hashes)
         self.send_reconfig(proposal)
-        self.log("Reconfig", ballot=self.ballot, copy=list(transfer.copy))
+        answers = {node: list(copy) for node, copy in proposal.answers.items()}
+        self.log("Reconfig", ballot=self.ballot, copy=list(transfer.copy), answers=answers)
         return True
 
     def send_reconfig(self, proposal: Proposal) -> None:
@@ -303,7 +304,7 @@ class Recovery(Replication):
             return False
         term.served, term.waited = True, 0
         self.send(MATCHMAKER, Collect(self.ballot))
-        self.log("Serve", ballot=self.ballot)
+        self.log("Serve", ballot=self.ballot, acks=self.acks_heard())
         return True
 
     # ---- The orderly stop ------------------------------------------------------------------------
@@ -316,7 +317,7 @@ class Recovery(Replication):
         self.effects.save = self.table.look_up_many(0, self.settings.blocks)
         self.term.stop = Stop(Origin(self.copy, root_of(self.effects.save)))
         self.send(MATCHMAKER, self.term.stop)
-        self.log("Stop", ballot=self.ballot, index=self.write_index)
+        self.log("Stop", ballot=self.ballot, index=self.write_index, acks=self.acks_heard())
         return True
 
     def take_halt(self, message: Halt) -> None:

@@ -15,6 +15,11 @@ from .queue import Operation
 from .state import NodeState
 
 
+def _waits_for_release(job: Job) -> bool:
+    """Its Execute is logged on release: before the disk is done, the backups may have changed."""
+    return job.op == "write" and job.preflush
+
+
 class Replication(NodeState):
     # ---- The spec's guards, under the spec's names -----------------------------------------------
 
@@ -96,7 +101,7 @@ class Replication(NodeState):
         del self.jobs[job.id], self.done[job.id]
         self.effects.answers.append(job)
         if self.logging:
-            self.log("Respond", id=job.id, **self._value_read(job))
+            self.log("Respond", id=job.id, **self._value_read(job), acks=self.acks_heard())
         return True
 
     def send_writes(self) -> None:
@@ -166,6 +171,8 @@ class Replication(NodeState):
             return False
         del self.queue.ready[operation]
         self.effects.disk.append(operation)
+        if self.logging and operation.job and _waits_for_release(operation.job):
+            self.log("Execute", id=operation.job.id, acks=self.acks_heard())
         return True
 
     def complete_write(self, write: DiskWrite) -> None:
@@ -189,10 +196,14 @@ class Replication(NodeState):
 
     def _execute(self, job: Job) -> None:
         self.done[job.id] = job
-        if self.logging:
+        if self.logging and not _waits_for_release(job):
             self.log("Execute", id=job.id, **self._value_read(job))
 
     # ---- For the protocol log --------------------------------------------------------------------
+
+    def acks_heard(self) -> dict[str, int]:
+        """Logs have no clock, so only this can show that a step waited for the backups."""
+        return dict(self.term.backlog.acks) if self.term else {}
 
     def _log_invoke(self, job: Job) -> None:
         request: dict[str, object] = {"op": job.op}

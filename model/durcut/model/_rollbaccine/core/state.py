@@ -19,7 +19,7 @@ class Proposal:
     ballot: int
     config: Config
     acks: dict[str, int] = field(default_factory=dict)
-    sent_p1b: bool = False
+    sent_p1b: Copy | None = None
     transfer: Transfer | None = None
 
     # The leader's.
