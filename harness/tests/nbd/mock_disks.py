@@ -223,6 +223,20 @@ class StaleLandsOverFua(Disk):
             self.stale = {}
 
 
+@faulty("stale-lands-on-eviction")
+class StaleLandsOnEviction(StaleLandsOverFua):
+    """The old copy lands only once the cache has seen n sectors, and never at a flush."""
+
+    def write(self, sectors, fua):
+        super().write(sectors, fua)
+        if len(self.clean) > self.n:
+            self.persist(self.stale)
+            self.stale = {}
+
+    def flush(self):
+        Disk.flush(self)
+
+
 @faulty("fua-bypasses-read-cache")
 class FuaBypassesReadCache(Disk):
     def __init__(self, fd, n):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from durcut.harness._nbd.wire import Command
 from durcut.harness._probe.payload import Payloads
-from durcut.harness._probe.workload import Shape, rounds
+from durcut.harness._probe.workload import FILLER_AREA, Shape, rounds
 
 
 @st.composite
@@ -25,13 +25,18 @@ def test_requests_suit_the_disk_and_lie_where_it_is_read_back(seed, shape):
     offered[Command.WRITE_ZEROES] = shape.zeroes
     for round_ in itertools.islice(rounds(seed, shape), 15):
         assert all(window.stop <= shape.size for window in round_.windows)
-        for request in (step.request for step in round_.steps):
+        for step in round_.steps:
+            request = step.request
             assert offered.get(request.command, True)
             assert shape.fua or not request.fua
             if request.command != Command.FLUSH:
                 assert 0 < request.length <= shape.max_request
                 assert request.offset % shape.unit == request.length % shape.unit == 0
-                assert any(request.offset in w and request.end - 1 in w for w in round_.windows)
+                areas = [FILLER_AREA] if step.filler else round_.windows
+                assert any(request.offset in a and request.end - 1 in a for a in areas)
+                assert request.end <= shape.size
+            if step.filler:  # it would hide what the round is about
+                assert not any(request.offset in w or request.end - 1 in w for w in round_.windows)
 
 
 def test_a_default_run_ends_a_round_on_each_count_of_flushes():

@@ -65,7 +65,8 @@ class Driver:
     async def _step(self, step: Step) -> None:
         await self._receive_while(lambda: self._must_wait(step))
         request = step.request
-        data = self._payloads.fresh(request.length) if request.command == Command.WRITE else b""
+        make = self._payloads.filler if step.filler else self._payloads.fresh
+        data = make(request.length) if request.command == Command.WRITE else b""
         entry = self._journal.invoke(request, data)
         cookie = self._disk.send(request, data)
         self._in_flight[cookie] = step, entry

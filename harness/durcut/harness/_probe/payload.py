@@ -1,6 +1,7 @@
-"""The data that the probe writes: every sector is unique, and says which write it is from."""
+"""The data that the probe writes: each sector says which write it is from."""
 
 import hashlib
+from functools import lru_cache
 from struct import Struct
 
 from .._record.journal import SECTOR, digest
@@ -15,16 +16,20 @@ class Payloads:
     def __init__(self, salt: bytes) -> None:
         self._salt = salt
         self._writes = 0
+        self._sector = lru_cache(maxsize=1)(self._make_sector)  # filler repeats its sector
 
     def fresh(self, length: int) -> bytes:
         self._writes += 1
         return b"".join(self._sector(self._writes, index) for index in range(length // SECTOR))
+
+    def filler(self, length: int) -> bytes:
+        return self.fresh(SECTOR) * (length // SECTOR)
 
     def name(self, sector: bytes) -> str:
         """`w7.2` for the third sector of the seventh write, bit for bit; else a digest."""
         _, write, index = _LABEL.unpack_from(sector)
         return f"w{write}.{index}" if sector == self._sector(write, index) else digest(sector)
 
-    def _sector(self, write: int, index: int) -> bytes:
+    def _make_sector(self, write: int, index: int) -> bytes:
         label = _LABEL.pack(_MAGIC, write, index)
         return label + hashlib.shake_128(self._salt + label).digest(SECTOR - len(label))

@@ -18,6 +18,8 @@ KIB = 1024
 # copy-on-write disk must allocate. The whole run touches little enough to be read back often.
 FIRST_WINDOW = 512 * KIB
 WINDOW = 128 * KIB
+# The windows fit in almost any cache, so some rounds also fill this area, to force evictions.
+FILLER_AREA = range(FIRST_WINDOW, FIRST_WINDOW + 16 * KIB * KIB)
 # A server that ignores every nth flush counts from its start, so rounds end on each count in
 # turn. The first five hold a multiple of every n up to 12, and the first twelve up to 24.
 FLUSH_COUNTS = (24, 20, 18, 14, 22, 16, 15, 13, 17, 19, 21, 23, *range(1, 13), *range(25, 33))
@@ -46,12 +48,16 @@ class Wait(Enum):
 
 @dataclass(frozen=True)
 class Step:
-    """A `racing` read may overlap writes in flight; what it returns is not judged."""
+    """A `racing` read may overlap writes in flight; what it returns is not judged.
+
+    A `filler` write repeats one sector, which is cheap to make and to log, and is not read back.
+    """
 
     request: Request
     wait: Wait = Wait.NOTHING
     pause: float = 0.0
     racing: bool = False
+    filler: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ def rounds(seed: int, shape: Shape) -> Iterator[Round]:
         (_Script.flush_after_rewrite, shape.flush),
         (_Script.flush_after_zeroes, shape.flush),
         (_Script.mid_flight, True),
-        (_Script.fua_over_cached, shape.fua),
+        (_Script.fua_then_eviction, shape.fua),
         (_Script.flush_beside_flush, shape.flush),
     ]
     others = itertools.cycle(ending for ending, possible in endings if possible)
@@ -188,6 +194,21 @@ class _Script:
 
     def fua_over_cached(self) -> None:
         """An older copy, dirty or clean, that outlives a FUA write and is written back or read."""
+        self.overwrite_cached()
+        if self.chance(0.7):
+            self.flush(Wait.ALL)
+
+    def fua_then_eviction(self) -> None:
+        """An older copy that lands over a FUA write only when the cache needs its room."""
+        self.overwrite_cached()
+        size = min(WINDOW, self.shape.max_request)
+        last = min(FILLER_AREA.stop, self.shape.size) - size
+        for offset in range(FILLER_AREA.start, last + 1, size):
+            if all(w.stop <= offset or offset + size <= w.start for w in self.windows):
+                self.steps.append(Step(Request(Command.WRITE, offset, size), filler=True))
+        self.settle()
+
+    def overwrite_cached(self) -> None:
         self.burst(4)
         cached = self.written[-4:]
         self.read(clean := self.place(again=0), Wait.ALL)
@@ -199,8 +220,6 @@ class _Script:
             self.steps[-1] = replace(self.steps[-1], pause=0.1)
         if self.chance(0.4):  # for write-back under pressure
             self.burst(30, again=0)
-        if self.chance(0.7):
-            self.flush(Wait.ALL)
 
     def unflushed_tail(self) -> None:
         """Shows whether the kill loses anything, and that losing it harms no older data."""
