@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..core.effects import DiskRead, Job
-from ..core.messages import MATCHMAKER, Collect, Config, Copy, Entry
+from ..core.messages import MATCHMAKER, Collect, Config, Copy, Entry, Message
 from ..core.node import Node
 from ..core.queue import ConflictQueue, Operation
 from ..core.state import Proposal, Term
@@ -24,6 +24,11 @@ class CoversWithOne(Node):
 class EstablishedAlone(Node):
     def established(self, term: Term) -> bool:
         return True
+
+    def send(self, receiver: str, message: Message) -> None:
+        """It still waits before it has old configurations collected, or this would be R7."""
+        if not isinstance(message, Collect) or (self.term and super().established(self.term)):
+            super().send(receiver, message)
 
 
 class LocalRead(Node):

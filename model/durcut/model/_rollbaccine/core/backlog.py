@@ -17,6 +17,10 @@ class Backlog:
         self._acks_at_tick: dict[str, int] = {}
         self.acks = acks
 
+    @property
+    def kept(self) -> int:
+        return len(self._entries)
+
     def append(self, entry: Entry) -> None:
         self._written += 1
         self._entries[self._written] = entry

@@ -18,7 +18,8 @@ _ADDRESS = Struct(">Q")
 _TAG_SIZE = 16
 
 KEY_SIZE = 32
-HASH_SIZE = _NONCE.size + _TAG_SIZE
+NONCE_SIZE = _NONCE.size
+HASH_SIZE = NONCE_SIZE + _TAG_SIZE
 # That of a block never written, or trimmed: its page must be all zeroes. No write has ballot 0.
 BLANK_HASH = bytes(HASH_SIZE)
 
@@ -45,7 +46,7 @@ class Cipher:
         """The block's data, or None if this is not the page that the hash stands for."""
         if hash == BLANK_HASH:
             return page if page == self.zeroes else None
-        nonce, tag = hash[: _NONCE.size], hash[_NONCE.size :]
+        nonce, tag = hash[:NONCE_SIZE], hash[NONCE_SIZE:]
         try:
             return self._gcm.decrypt(nonce, page + tag, _ADDRESS.pack(block))
         except InvalidTag:
