@@ -22,6 +22,7 @@ class Model:
     workers: int = 1
     simulation: Sequence[str] = ()  # its options, or none for a full search
     long: bool = False  # enough to repay the JVM's optimizing compiler
+    options: Sequence[str] = ()  # any others of TLC's
 
 
 def launch(model: Model, folder: Path, deadline: process.Deadline) -> Output:
@@ -40,7 +41,7 @@ def launch(model: Model, folder: Path, deadline: process.Deadline) -> Output:
         f"-Duser.home={folder}",  # no settings from ~/.tlaplus, and so no usage reports
     ]
     tlc = ["-tool", "-workers", str(model.workers), "-checkpoint", "0", "-fp", "0"]
-    tlc += model.simulation
+    tlc += [*model.simulation, *model.options]
     command = [JAVA.path(), *java, "-cp", str(tlc_jar.ensure()), "tlc2.TLC", *tlc, model.root]
     finished = process.run(command, deadline, folder)
     return Output(finished.status, finished.output.replace(f"{folder}/", ""))
