@@ -34,6 +34,7 @@ GROUPS = {
         "fio": ["fio", "--version"],
     },
     "test": {
+        "etcd-server": ["etcd", "--version"],
         "libnbd-bin": ["nbdcopy", "--version"],
         "qemu-utils": ["qemu-img", "--version"],
     },

@@ -1,0 +1,124 @@
+"""`durcut ctl`."""
+
+import re
+from pathlib import Path
+
+import click
+
+from durcut._cli import quantities
+from durcut._cli.replicator import FOLDER, json_option, telling
+from durcut.model._rollbaccine.runtime.control import Command, Verb, send
+from durcut.model._rollbaccine.runtime.events import event
+from durcut.model._rollbaccine.runtime.tampering import Attacker
+
+_folder = click.argument("folder", metavar="DIR", type=FOLDER)
+_name = click.option("--name", default="last", show_default=True, help="Of the snapshot.")
+
+
+def _blocks(ctx: click.Context, param: click.Parameter, text: str | None) -> range | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d{1,18})(?:-(\d{1,18}))?", text)
+    if not match or not (blocks := range(int(match[1]), int(match[2] or match[1]) + 1)):
+        raise click.BadParameter(f"{text!r} is not a block or a range of them, such as 7 or 0-15")
+    return blocks
+
+
+@click.group("ctl")
+def command() -> None:
+    """Watch, break and recover what `durcut serve DIR` runs.
+
+    A NODE is primary, backup, the letter of a disk, or matchmaker.
+    """
+
+
+@command.command()
+@_folder
+@json_option
+def status(folder: Path, as_json: bool) -> None:
+    """Show each process, and how far it has come."""
+    with telling(as_json) as say:
+        send(folder, Command("status"), say)
+
+
+def _add_fault(verb: Verb, summary: str, needs_node: bool = True) -> None:
+    @command.command(verb, help=summary)
+    @_folder
+    @click.argument("nodes", nargs=-1, required=needs_node)
+    @json_option
+    def _(folder: Path, nodes: tuple[str, ...], as_json: bool) -> None:
+        with telling(as_json) as say:
+            send(folder, Command(verb, nodes), say)
+
+
+def _add_recovery(verb: Verb, summary: str) -> None:
+    @command.command(verb, help=summary)
+    @_folder
+    @click.option(
+        "--timeout",
+        default="10m",
+        show_default=True,
+        callback=quantities.seconds,
+        help="After this long, exit with status 3. The recovery goes on.",
+    )
+    @click.option("--no-wait", is_flag=True, help="Only start it.")
+    @json_option
+    def _(folder: Path, timeout: float, no_wait: bool, as_json: bool) -> None:
+        with telling(as_json) as say:
+            send(folder, Command(verb, seconds=0 if no_wait else timeout), say)
+
+
+_add_fault("crash", "Kill nodes. Nothing is replaced until `recover`.")
+_add_fault("pause", "Freeze nodes, with SIGSTOP.")
+_add_fault("resume", "Undo `pause`, by default for all.", needs_node=False)
+_add_fault("partition", "Cut nodes off from all but their clients.")
+_add_fault("heal", "Undo `partition`, by default for all.", needs_node=False)
+_add_recovery("recover", "Start a new node on the disk of each that is down.")
+_add_recovery("failover", "Start a second primary, on a spare disk, while the first lives.")
+
+
+@command.command()
+@_folder
+@click.argument("nodes", nargs=-1)
+@_name
+@json_option
+def snapshot(folder: Path, nodes: tuple[str, ...], name: str, as_json: bool) -> None:
+    """Copy the disks of nodes, by default of all."""
+    with telling(as_json) as say:
+        attacker = Attacker(folder)
+        for disk in attacker.disks(nodes):
+            path = attacker.snapshot(disk, name)
+            say(event("snapshot", f"copied disk {disk} to {path}", disk=disk, path=str(path)))
+
+
+@command.command()
+@_folder
+@click.argument("nodes", nargs=-1, required=True)
+@_name
+@click.option("--blocks", callback=_blocks, metavar="FIRST-LAST", help="Only these 4 KiB blocks.")
+@json_option
+def rollback(
+    folder: Path, nodes: tuple[str, ...], name: str, blocks: range | None, as_json: bool
+) -> None:
+    """Overwrite the disks of nodes with a snapshot, running or not."""
+    with telling(as_json) as say:
+        attacker = Attacker(folder)
+        for disk in attacker.disks(nodes):
+            attacker.roll_back(disk, name, blocks)
+            say(event("rollback", f"rolled disk {disk} back to {name!r}", disk=disk))
+
+
+@command.command()
+@_folder
+@click.argument("nodes", nargs=-1, required=True)
+@click.option(
+    "--blocks", required=True, callback=_blocks, metavar="FIRST-LAST", help="Blocks of 4 KiB."
+)
+@json_option
+def corrupt(folder: Path, nodes: tuple[str, ...], blocks: range, as_json: bool) -> None:
+    """Overwrite pages on the disks of nodes with random bytes."""
+    with telling(as_json) as say:
+        attacker = Attacker(folder)
+        for disk in attacker.disks(nodes):
+            attacker.corrupt(disk, blocks)
+            say(event("corrupt", f"damaged {len(blocks)} pages of disk {disk}", disk=disk))

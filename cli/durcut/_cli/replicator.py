@@ -1,0 +1,77 @@
+"""What the replicator's commands share: options, output and exit statuses."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from durcut._cli.status import Status
+from durcut.model._rollbaccine.runtime.errors import Refused, SetupError, Unreachable
+from durcut.model._rollbaccine.runtime.events import Event, Say, event
+from durcut.model._rollbaccine.runtime.host import MAX_LAYERS, Tuning
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+_ENDINGS = {
+    Refused: ("refused", "Refused", Status.VIOLATION),
+    SetupError: ("error", "Error", Status.ERROR),
+    Unreachable: ("undecided", "Undecided", Status.UNDECIDED),
+}
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object per line.")
+log_option = click.option(
+    "--log", type=FOLDER, metavar="FOLDER", help="Write protocol logs there, for `durcut conform`."
+)
+
+
+def tuning_options(command: _F) -> _F:
+    options = [
+        click.option(
+            "--layers",
+            default=0,
+            type=click.IntRange(0, MAX_LAYERS),
+            help="Merkle layers to keep on disk, in place of memory.",
+        ),
+        click.option("--synchronous", is_flag=True, help="Treat every write as FUA."),
+        click.option(
+            "--reads",
+            default="fenced",
+            show_default=True,
+            type=click.Choice(["fenced", "local"]),
+            help="A local read does not ask the backups whether the primary has been deposed.",
+        ),
+        log_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def tuning(layers: int, synchronous: bool, reads: str, log: Path | None) -> Tuning:
+    return Tuning(layers, synchronous, reads == "fenced", str(log.absolute()) if log else "")
+
+
+@contextmanager
+def telling(as_json: bool) -> Iterator[Say]:
+    """Prints events, and turns the runtime's errors into the exit status."""
+
+    def say(told: Event) -> None:
+        line = json.dumps(told) if as_json else told["message"]
+        # A closed terminal must not take the disk from its clients, or cut short the orderly stop.
+        with suppress(OSError):
+            os.write(sys.stdout.fileno(), os.fsencode(line + "\n"))
+
+    try:
+        yield say
+    except (Refused, SetupError, Unreachable) as error:
+        kind, heading, status = _ENDINGS[type(error)]
+        if as_json:
+            say(event(kind, str(error)))
+        with suppress(OSError):
+            click.echo(f"{heading}: {error}", err=True)
+        sys.exit(status)

@@ -1,0 +1,109 @@
+"""The operator's private socket to a supervisor: one command in, and events out, as JSON Lines."""
+
+import asyncio
+import json
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from . import wire
+from .addresses import listen_unix, short_path
+from .errors import Refused, SetupError, Unreachable, cause
+from .events import Event, Say, event
+from .layout import Layout
+
+Verb = Literal["status", "crash", "recover", "failover", "pause", "resume", "partition", "heal"]
+_ERRORS = {error.__name__: error for error in (SetupError, Refused, Unreachable)}
+_GRACE_SECONDS = 180  # for a supervisor to answer, beyond what the command may take
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: Verb
+    targets: tuple[str, ...] = ()
+    seconds: float = 0  # how long a recovery is waited for
+
+
+def send(folder: Path, command: Command, say: Say) -> None:
+    """Raises what the supervisor met."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(min(command.seconds, 1e8) + _GRACE_SECONDS)
+        try:
+            with short_path(Layout(folder).control_socket) as path:
+                connection.connect(path)
+        except (FileNotFoundError, ConnectionRefusedError):
+            raise SetupError(f"{folder} is not being served") from None
+        except OSError as error:
+            raise SetupError(f"cannot reach the server of {folder}: {cause(error)}") from None
+        with suppress(TimeoutError, ConnectionResetError), connection.makefile("rb") as lines:
+            connection.sendall(msgspec.json.encode(command) + b"\n")
+            for told in map(json.loads, lines):
+                if told["event"] == "done":
+                    return
+                if told["event"] in _ERRORS:
+                    raise _ERRORS[told["event"]](told["message"])
+                say(told)
+    raise Unreachable(f"the server of {folder} did not finish the command")
+
+
+@asynccontextmanager
+async def listening(
+    path: Path, obey: Callable[[Command, Say], Awaitable[None]]
+) -> AsyncIterator[None]:
+    async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        def say(told: Event) -> None:
+            if not writer.is_closing():
+                writer.write(json.dumps(told).encode() + b"\n")
+
+        try:
+            await obey(msgspec.json.decode(await reader.readline(), type=Command), say)
+            say(event("done", ""))
+        except (SetupError, Refused, Unreachable) as error:
+            say(event(type(error).__name__, str(error)))
+        except (msgspec.DecodeError, ValueError, OSError) as error:
+            say(event(SetupError.__name__, f"bad command: {error}"))
+        except asyncio.CancelledError:
+            pass  # the supervisor is ending
+        finally:
+            writer.close()
+
+    path.unlink(missing_ok=True)
+    server = await asyncio.start_unix_server(attend, sock=listen_unix(path))
+    try:
+        yield
+    finally:
+        server.close()
+        path.unlink(missing_ok=True)
+
+
+def state_of(report: wire.Report | None) -> str:
+    if not report:
+        return "silent"
+    if report.partitioned:
+        return "partitioned"
+    if report.serving:
+        return "serving"
+    if report.scanned is not None:
+        return "recovering"
+    return "up" if report.ballot == report.seen_ballot > 0 else "waiting"
+
+
+def status_line(
+    label: str, name: str | None, role: str, state: str, report: wire.Report | None
+) -> Event:
+    message = f"{name or label:<16} {role:<10} {state:<11}"
+    if report:
+        message += f" ballot {report.ballot}, write {report.write_index}"
+        message += f", {report.clients} clients" * report.serving
+        message += f", {report.scanned} blocks scanned" * (report.scanned is not None)
+        message += f", {report.repaired} pages repaired" * bool(report.repaired)
+        message += f": {report.trouble}" * bool(report.trouble)
+    details = asdict(report) if report else {}
+    return event(
+        "status", message.rstrip(), label=label, node=name, role=role, state=state, **details
+    )
