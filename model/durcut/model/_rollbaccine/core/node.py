@@ -175,7 +175,7 @@ class Node(Recovery):
         if not (transfer := proposal.transfer):
             return
         transfer.tick()
-        if transfer.silent_ticks >= self.settings.patience:
+        if transfer.hopeless:
             self.trouble = (
                 f"no node has a good copy of block {transfer.lacking[0]}"
                 if transfer.lacking

@@ -56,6 +56,12 @@ class Transfer:
     def synchronized(self) -> bool:
         return self.scanned == self._settings.blocks and not self._untried
 
+    @property
+    def hopeless(self) -> bool:
+        """Each silent tick moves on by one supplier, and every one must have had its turn."""
+        turns = len(self._suppliers) if self.has_hashes or self._root else 0
+        return self.silent_ticks >= self._settings.patience + turns
+
     def hash_of(self, block: int) -> bytes:
         return bytes(self.hashes[block * HASH_SIZE : (block + 1) * HASH_SIZE])
 

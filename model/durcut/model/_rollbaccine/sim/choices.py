@@ -200,6 +200,16 @@ def _machines(letters: str) -> str:
 
 
 @dataclass(frozen=True)
+class Delay(Choice):
+    kind: type
+
+    def apply(self, cluster: Cluster) -> None:
+        if self.kind not in cluster.delayed:
+            cluster.delayed.add(self.kind)
+            cluster.diary.append(f"The network holds back every {self.kind.__name__}.")
+
+
+@dataclass(frozen=True)
 class Pause(Choice):
     machine: str
 
@@ -221,20 +231,21 @@ class Stall(Choice):
 
 @dataclass(frozen=True)
 class Heal(Choice):
-    """Ends every cut, pause and stall. The messages that waited arrive late, or are lost."""
+    """Ends every cut, delay, pause and stall. What waited arrives late, or is lost."""
 
     lose: bool = False
 
     def apply(self, cluster: Cluster) -> None:
-        if not cluster.cut and not cluster.paused:
+        if not (cluster.cut or cluster.paused or cluster.delayed):
             return
         if self.lose:
             events = cluster.pending
             cluster.pending = [e for e in events if e.sender == DISK or not cluster.blocked(e)]
         cluster.cut.clear()
         cluster.paused.clear()
-        fate = "is lost" if self.lose else "goes on"
-        cluster.diary.append(f"All cuts, pauses and stalls end. What was held back {fate}.")
+        cluster.delayed.clear()
+        fate = "waiting is lost" if self.lose else "waiting goes on"
+        cluster.diary.append(f"Nothing is held back any longer. What was {fate}.")
 
     def simpler(self) -> Iterator[Choice]:
         yield Heal()

@@ -62,6 +62,7 @@ class Cluster:
         # Pairs of machines. The matchmaker is m, and (DISK[0], x) is the way from x's disk.
         self.cut: set[tuple[str, str]] = set()
         self.paused: set[str] = set()
+        self.delayed: set[type] = set()  # kinds of message
 
         self.observers: list[Observer] = []
         self.diary: list[str | Step] = []  # what the environment did, among the nodes' steps
@@ -90,7 +91,11 @@ class Cluster:
 
     def blocked(self, event: Event) -> bool:
         receiver = event.receiver[0]
-        return receiver in self.paused or (event.sender[0], receiver) in self.cut
+        return (
+            receiver in self.paused
+            or (event.sender[0], receiver) in self.cut
+            or type(event.content) in self.delayed
+        )
 
     def fail(self, name: str, how: str) -> None:
         self.failures.setdefault(name, how)

@@ -93,8 +93,8 @@ class Census(Observer):
         elif isinstance(message, Refusal):
             self._count("ballot-refused", True)
         elif isinstance(message, Hashes) and message.hashes and (transfer := node.transfer()):
-            if not transfer.source and (saved := self._cluster.nodes[event.sender].saved):
-                self._count("bad-saved-hashes", not _is_under_origin(node, saved))
+            saved = b"" if transfer.source else self._cluster.nodes[event.sender].saved
+            self._count("bad-saved-hashes", saved and not _is_under_origin(node, saved))
         if node.proposal:
             self._count("source-given-up", node.proposal.suspects)
             self._count("page-set-aside", node.proposal.transfer and node.proposal.transfer.aside)

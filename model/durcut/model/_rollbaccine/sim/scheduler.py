@@ -9,6 +9,7 @@ from random import Random
 from string import ascii_lowercase
 from typing import get_args
 
+from ..core import messages as m
 from ..core.messages import MATCHMAKER
 from ..core.node import Node
 from . import choices as c
@@ -18,10 +19,11 @@ from .liveness import able, survives, viable
 
 Moves = Iterator[c.Choice]
 
-_MOVES = 60
+_MOVES = 40
 _SPARE_MACHINES = 2
 # A fault does most harm just after one of these.
 _MOMENTS = ("MatchB", "P1b", "Reconfig", "Reconfig", "Join", "Serve", "Record")
+_KINDS = (m.MatchB, m.P1b, m.Reconfig, m.Hashes, m.Page, m.Writes, m.Ack, m.Stop, m.Halt)
 _REQUEST_MOMENTS = ("Replicate", "Execute", "Respond")
 
 
@@ -32,17 +34,20 @@ class Scheduler:
         self._recklessness = random.choice((0, 0, 0.05, 0.3))  # to risk more than f failures
         self._calm = random.choice((0.5, 0.8, 0.95))  # to let things finish before the next move
         self._synchronous = random.choice((0.1, 0.4, 0.7))
+        self._collects = random.random() < 0.6  # if not, old configurations pile up
         always: dict[Callable[[], Moves], float] = {self._use: 12, self._recover: 1.5}
         sometimes: dict[Callable[[], Moves], float] = {
             self._crash: 2,
             self._partition: 3,
             self._heal: 1.5,
+            self._delay: 0.7,
             self._pause: 0.7,
             self._stall: 0.7,
-            self._attack: 1.5,
+            self._attack: 2,
             self._repeat: 1.5,
             self._unmount: 0.8,
-            self._outrun_and_fail_over: 1.5,
+            self._outrun_and_fail_over: 3,
+            self._stop_too_late: 0.3,
         }
         self._weights = always | {
             move: weight * random.choice((0, 1, 1, 3)) for move, weight in sometimes.items()
@@ -113,6 +118,15 @@ class Scheduler:
         else:
             yield from self._jostle()
 
+    def _settle(self) -> Moves:
+        """Gives the last ballot the time that it needs if some nodes are out of reach."""
+        cluster = self._cluster
+        yield c.Proceed()
+        for _ in range(cluster.settings.patience + 1):
+            if max(cluster.proposals) not in cluster.served:
+                yield c.Tick()
+                yield c.Proceed()
+
     def _wait(self) -> Moves:
         for _ in range(self._random.choice((1, self._cluster.settings.patience + 1))):
             yield c.Tick()
@@ -162,7 +176,7 @@ class Scheduler:
         random, cluster = self._random, self._cluster
         newest = self._newest_members()
         old_primary = cluster.proposals[max(cluster.proposals)].primary
-        loyalty = random.choice((0, 0.5, 2, 2))
+        loyalty = random.choice((-2, 0, 2, 2))
         letters = sorted(self._letters, key=lambda x: random.random() - loyalty * (x in newest))
         stays = cluster.healthy(old_primary) and not avoid and random.random() < 0.4
         barred = {*cluster.registry.deposed, *([] if stays else [old_primary])}
@@ -181,6 +195,8 @@ class Scheduler:
         del members[cluster.setup.nodes :]
         primary = members[0] if stays else random.choice(members)
         leader = random.choice((primary, random.choice(members)))
+        if not self._collects:
+            yield c.Delay(m.Collect)
         yield c.Recover("".join(sorted(members)), primary, leader)
         if random.random() < 0.3:
             yield from self._proceed()
@@ -189,8 +205,6 @@ class Scheduler:
     def _unmount(self) -> Moves:
         if primaries := self._primaries():
             letter = self._random.choice(primaries).name[0]
-            if self._random.random() < 0.2:
-                yield c.Cut(letter, MATCHMAKER[0])
             yield c.Unmount(letter)
             if self._random.random() < 0.4:
                 yield c.Proceed()
@@ -225,19 +239,44 @@ class Scheduler:
         side = "".join(sorted([letter, *near]))
         yield from self._heal()
         yield c.Cut(side, "".join(other for other in self._letters if other not in side))
-        for _ in range(random.randrange(4)):
+        for _ in range(random.randrange(5)):
             yield from self._requests(letter)
             yield c.Proceed()
-        if random.random() < 0.25:
-            yield from self._heal(lose=True)
         yield from self._recover(avoid=random.choice((side, side, "")))
-        yield c.Proceed()
-        if cluster.running(letter) and random.random() < 0.5:
+        yield from self._settle()
+        sequel = random.random()
+        if sequel < 0.4:  # the old primary comes back
             yield from self._heal()
             yield from self._requests(letter)
+            yield c.Proceed()
+        elif sequel < 0.7 and (primaries := self._primaries()):  # its copy does
+            newest = max(primaries, key=lambda node: node.ballot)
+            yield from self._requests(newest.name[0])
+            yield c.Proceed()
+            yield c.Heal(lose=True)
+            yield from self._recover()
+            yield from self._settle()
+        yield from self._read_all()
 
-    def _heal(self, lose: bool = False) -> Moves:
-        yield c.Heal(lose or self._random.random() < 0.4)
+    def _stop_too_late(self) -> Moves:
+        """The record of an orderly stop is overtaken by a recovery."""
+        if primaries := self._primaries():
+            yield c.Delay(m.Stop)
+            yield c.Unmount(primaries[-1].name[0])
+            yield c.Proceed()
+            yield from self._recover()
+            yield from self._settle()
+            yield from self._use()
+            yield c.Proceed()
+            yield c.Heal()
+
+    def _heal(self) -> Moves:
+        yield c.Heal(self._random.random() < 0.4)
+        if not self._collects:
+            yield c.Delay(m.Collect)
+
+    def _delay(self) -> Moves:
+        yield c.Delay(self._random.choice(_KINDS))
 
     def _pause(self) -> Moves:
         yield c.Pause(self._someone())
@@ -254,7 +293,8 @@ class Scheduler:
 
     def _attack(self) -> Moves:
         random, blocks = self._random, self._cluster.settings.blocks
-        if not self._may_fail(letter := self._someone()):
+        letter = random.choice([self._someone(), *(node.name[0] for node in self._primaries())])
+        if not self._may_fail(letter):
             return
         places: list[Place] = [("data", random.randrange(blocks)), ("tree", random.randrange(3))]
         if (kind := random.random()) < 0.6:
@@ -263,7 +303,7 @@ class Scheduler:
             yield c.Corrupt(letter, random.choice([*places, SAVED]), random.getrandbits(10))
         else:
             yield c.Misplace(letter, *random.sample(range(blocks), 2))
-        if random.random() < 0.5:
+        if random.random() < 0.6:
             yield from self._read_all()
 
     def _roll_back(self, letter: str) -> Moves:
