@@ -53,9 +53,11 @@ Crash(i) ==
   /\ log' = Prefix(log, i) /\ durable' = i
   /\ job' = [s \in Slot |-> NoJob]
 
-Next == \/ \E s \in Slot : Execute(s) \/ Respond(s) \/ \E r \in Request : Invoke(s, r)
-        \/ \E i \in 0..Len(log) : Persist(i) \/ Crash(i)
+Work == \/ \E s \in Slot : Execute(s) \/ Respond(s) \/ \E r \in Request : Invoke(s, r)
+        \/ \E i \in 0..Len(log) : Persist(i)
         \/ Pad
+
+Next == Work \/ \E i \in 0..Len(log) : Crash(i)
 
 Spec == Init /\ [][Next]_vars
 =============================================================================

@@ -49,9 +49,11 @@ Acknowledged(p, i) == Replicated(copy[p].ballot, i)
 
 (***************************************************************************)
 (* A preflush write stays away from the disk until it is replicated, for a *)
-(* read of it would suggest that the flush was done (R11).                 *)
+(* read of it would suggest that the flush was done (R11).  Once released  *)
+(* it stays so, even if the backups change while the disk works on it.     *)
 (***************************************************************************)
-Released(p, j) == "preflush" \in j.request.flags => Acknowledged(p, j.index)
+Released(p, j) ==
+  "preflush" \in j.request.flags => \E b \in Ballot : Primary(b) = p /\ Replicated(b, j.index)
 
 Finish(p, s, v) == /\ job' = [job EXCEPT ![p][s] = Done(@, v)]
                    /\ UNCHANGED <<recoveryVars, writes, late>>
@@ -109,12 +111,11 @@ ReplicationSpec == ReplicationInit /\ [][ReplicationNext]_replicationVars
 -----------------------------------------------------------------------------
 (***************************************************************************)
 (* Requests finish at a primary whose recovery does, and go on finishing   *)
-(* while it has f backups and nobody proposes another ballot.              *)
+(* while f of its backups are up and nobody proposes another ballot.       *)
 (***************************************************************************)
 Able(b) == \/ Viable(b)
            \/ /\ Serving(b) /\ \A c \in Ballot : Proposed(c) => c <= b
-              /\ Cardinality({n \in Backups(b) \cap Healthy : Active(n, b)}) >= F
-              /\ Primary(b) \in Healthy
+              /\ Primary(b) \in Healthy /\ Cardinality(Backups(b) \cap Healthy) >= F
 
 RequestsFinish == \A s \in Slot : []<>(\A b \in Ballot : Able(b) => job[Primary(b)][s] = NoJob)
 
@@ -153,7 +154,13 @@ CurrentDurable ==
 Abstract == INSTANCE LogDevice WITH log <- CurrentLog, durable <- CurrentDurable,
                                     job <- CurrentJobs
 
-IsLogDevice == Abstract!Spec
+Failover == served # {} /\ Current' # Current
+
+IsLogDevice ==
+  /\ Abstract!Init
+  /\ [][Abstract!Work \/ (Failover /\ \E i \in 0..Len(CurrentLog) : Abstract!Crash(i))]_(Abstract!vars)
+
+THEOREM IsLogDevice => Abstract!Spec
 
 (***************************************************************************)
 (* That mapping leaves out the requests that reach a deposed primary.  It  *)

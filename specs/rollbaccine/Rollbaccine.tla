@@ -136,7 +136,8 @@ HandedOver(n) == Hashes(n)
 (***************************************************************************)
 (* First the hashes.  The leader asks a designated node that still has the *)
 (* copy which it reported.  The hashes of the origin are those under its   *)
-(* root.  The other members find theirs in the Reconfig message.           *)
+(* root, which each node saves to its disk as it halts.  The other members *)
+(* find theirs in the Reconfig message.                                    *)
 (***************************************************************************)
 Begin(n, b, c, hashes, from) ==
   /\ transfer' = [transfer EXCEPT ![n] = [ballot |-> b, copy |-> c, hashes |-> hashes,
@@ -230,6 +231,17 @@ InstallAndReconfig(b) ==
 InstallAndJoin(n, b) == Synchronized(n, b) /\ Join(n, b) /\ Install(n) /\ UNCHANGED carried
 
 (***************************************************************************)
+(* Once the primary serves, it overwrites pages that a slow backup has yet *)
+(* to fetch, and that backup may never join.  So it waits for each backup  *)
+(* that is up, though f are enough for safety.  It too may time out.       *)
+(***************************************************************************)
+AllJoined(b) == \A n \in Backups(b) \cap up : copy[n].ballot >= b
+
+Unhurried(b) == b \in served' \ served => AllJoined(b)
+
+ServeInHaste(b) == Serve(b) /\ ~AllJoined(b) /\ UNCHANGED <<clientVars, storeVars>>
+
+(***************************************************************************)
 (* In an orderly stop each node first empties its queue, so that the       *)
 (* restart finds the pages on the disks.                                   *)
 (***************************************************************************)
@@ -248,7 +260,7 @@ DiskStep(n) == \/ \E i \in DOMAIN pending[n] : Submit(n, i)
 Answer(n, s) == Respond(n, s) /\ UNCHANGED storeVars
 
 BallotStep(b) ==
-  \/ Handshake(b) /\ UNCHANGED <<clientVars, storeVars>>
+  \/ Handshake(b) /\ Unhurried(b) /\ UNCHANGED <<clientVars, storeVars>>
   \/ Probe(b) /\ UNCHANGED storeVars
   \/ FetchOrigin(b) \/ InstallAndReconfig(b)
   \/ \E d \in Answered(b) : FetchHashes(b, d)
@@ -268,7 +280,7 @@ Attack == \E n \in Node, k \in Block, page \in Value \cup {Garbage} : Tamper(n, 
 Environment ==
   \/ \E b \in Ballot : \/ \E s \in Slot, r \in Request : Intercept(b, s, r)
                        \/ \E c \in Config : MatchA(b, c) /\ UNCHANGED <<clientVars, storeVars>>
-                       \/ SendRoot(b)
+                       \/ SendRoot(b) \/ ServeInHaste(b)
   \/ \E n \in Node : TimeOut(n) \/ (Crash(n) /\ UNCHANGED <<clientVars, storeVars>>)
 
 Next == Step \/ Environment \/ Attack
@@ -276,8 +288,9 @@ Next == Step \/ Environment \/ Attack
 Spec == Init /\ [][Next]_vars
 
 (***************************************************************************)
-(* Progress is as in the layers above, if leaders cease to time out, and   *)
-(* if a node whose copy has been attacked is not counted as Healthy.       *)
+(* Progress is as in the layers above, if no node times out on one that is *)
+(* up, and if a node whose copy has been attacked is not Healthy.  After   *)
+(* an orderly stop, the stopped configuration must survive too.            *)
 (***************************************************************************)
 Fairness == /\ \A b \in Ballot : WF_vars(BallotStep(b))
             /\ \A n \in Node : WF_vars(NodeStep(n))
@@ -296,7 +309,9 @@ THEOREM Spec => ReplicationSpec /\ []HashesMatchLogs
 (***************************************************************************)
 (* Conversely, no check fails unless the attacker has acted.               *)
 (***************************************************************************)
-DisksMatchHashes == \A n \in Node, k \in Block : copy[n] # Blank => ~Damaged(n, k)
+DisksMatchHashes ==
+  \A n \in Node : /\ \A k \in Block : copy[n] # Blank => ~Damaged(n, k)
+                  /\ \A o \in invoked[n] : o.request.op = "read" => Intact(n, o.request.block)
 
 THEOREM Init /\ [][Step \/ Environment]_vars => []DisksMatchHashes
 =============================================================================

@@ -3,10 +3,10 @@ EXTENDS RollbaccineVariants, Plans, Workload
 
 CONSTANTS MaxAttacks,  \* How many pages the attacker may replace, in all.
           UsesGarbage, \* If not, the attacker only rolls back.
-          Hasty        \* Whether leaders time out on a node that is up.
+          Hasty        \* Whether a node may time out on one that is up.
 
 VARIABLES attacks,  \* How many it has.
-          victims   \* The nodes attacked while they held a copy or fetched one.
+          victims   \* The nodes that were crashed, or attacked while they held a copy or fetched one.
 
 attackVars == <<attacks, victims>>
 mcVars     == <<vars, issued, attackVars>>
@@ -21,21 +21,22 @@ MCTamper(n, k, page) ==
 
 MCIntercept(b, s, r) == Intercept(b, s, r) /\ Issue(job[Primary(b)], s) /\ UNCHANGED attackVars
 MCSendRoot(b)        == b \in MayStop /\ SendRoot(b) /\ UNCHANGED <<issued, attackVars>>
-MCCrash(n) == MayCrash(n) /\ Crash(n) /\ UNCHANGED <<clientVars, storeVars, issued, attackVars>>
-MCTimeOut(n) == Hasty /\ TimeOut(n) /\ UNCHANGED <<issued, attackVars>>
+MCTimeOut(n)         == Hasty /\ TimeOut(n) /\ UNCHANGED <<issued, attackVars>>
+MCServeInHaste(b)    == Hasty /\ ServeInHaste(b) /\ UNCHANGED <<issued, attackVars>>
+
+MCCrash(n) == /\ MayCrash(n) /\ Crash(n) /\ victims' = victims \cup {n}
+              /\ UNCHANGED <<clientVars, storeVars, issued, attacks>>
 
 MCNext ==
   \/ Step /\ UNCHANGED <<issued, attackVars>>
   \/ \E b \in served, s \in Slot, r \in NextRequests : MCIntercept(b, s, r)
   \/ \E b \in Ballot :
         \/ \E c \in Proposals(b) : MatchA(b, c) /\ UNCHANGED <<clientVars, storeVars, issued, attackVars>>
-        \/ MCSendRoot(b)
+        \/ MCSendRoot(b) \/ MCServeInHaste(b)
   \/ \E n \in Node : \/ MCCrash(n) \/ MCTimeOut(n)
                      \/ \E k \in Block, page \in Value \cup {Garbage} : MCTamper(n, k, page)
 
 MCSpec == Init /\ issued = 0 /\ attacks = 0 /\ victims = {} /\ [][MCNext]_mcVars
-
-MCFairSpec == MCSpec /\ Fairness
 
 (***************************************************************************)
 (* Fairness implies that the system never rests for good while a Step is   *)
@@ -43,8 +44,11 @@ MCFairSpec == MCSpec /\ Fairness
 (***************************************************************************)
 MCRestlessSpec == MCSpec /\ ([]<>(~ENABLED <<Step>>_vars) \/ []<><<TRUE>>_mcVars)
 
-\* For Healthy: an attack on a node's copy is a failure of that node.
-UpAndUnharmed == up \ victims
+\* For Healthy.  A node that the protocol itself stops is no excuse for it.
+Unharmed == Node \ victims
+
+\* For MustSurvive: a restart needs the disks that the orderly stop left.
+PriorAndOrigin(b) == Prior(b) \cup ({sent.matchB[b].origin.ballot} \cap Ballot)
 
 NoFalseAlarm == attacks = 0 => DisksMatchHashes
 -----------------------------------------------------------------------------

@@ -19,7 +19,7 @@ CONSTANTS N,                          \* The size of a configuration.
           Ballot2, Ballot3, Ballot4,  \* The moves open to each ballot: {} if it is left out.
           Patient,                    \* The ballots that wait until the one before has served.
           Reactive,                   \* Those that wait until its primary has stopped.
-          MaxCrashes,                 \* Besides the nodes that halt or fail a check.
+          MaxCrashes,                 \* No node crashes once this many are down, halted ones aside.
           MayStop                     \* The ballots that may stop in order.
 
 Moves      == <<{"all"}, Ballot2, Ballot3, Ballot4>>

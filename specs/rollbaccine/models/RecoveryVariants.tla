@@ -15,9 +15,6 @@ CoversWithOne(Q, a) == Members(a) \cap Q # {}
 \* R3, for Established: a node resumes once its own disk is in sync.
 EstablishedAlone(b) == TRUE
 
-\* R7, for Complete: "recovery is complete" once the recovering node is in sync.
-CompleteWhenStarted(b) == Started(b)
-
 \* R7, for MustSurvive: a failure stops counting once a later ballot has served.
 SinceLastServed(b) == {a \in Prior(b) : \A c \in served : c <= a}
 
@@ -35,6 +32,9 @@ Never(b) == FALSE
 
 \* For NextIndices: a backup takes and acknowledges a write across a gap.
 AnyLaterIndex(n, b) == (copy[n].writeIndex + 1)..Written(b)
+
+\* R7, for Complete: old configurations are collected once the recovering node is in sync.
+CompleteWhenStarted(b) == Started(b)
 
 \* For AsFresh: the ballot plays no part in the choice.
 \* @type: ($copy, $copy) => Bool;

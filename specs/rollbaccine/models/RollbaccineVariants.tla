@@ -16,6 +16,9 @@ OnlyTheDesignated(n) == transfer[n].from
 
 \* R8, for Damaged: that node does not check the pages that it is asked for.
 NeverDamaged(m, k) == FALSE
+
+\* For AllJoined: the primary resumes without its slower backups.
+NobodyAwaited(b) == TRUE
 -----------------------------------------------------------------------------
 (***************************************************************************)
 (* Then mechanisms taken out, to show that each is needed.  Nobody has     *)
@@ -24,6 +27,9 @@ NeverDamaged(m, k) == FALSE
 
 \* For Conflict: there is no conflict queue.
 NoConflict(o, p) == FALSE
+
+\* For Conflict: a read does not wait for a write to its block.
+WritesOnly(o, p) == o.request.op = "write" /\ o.request.block = p.request.block
 
 \* For Intact: a read skips the integrity check.
 Unchecked(n, k) == TRUE
