@@ -13,7 +13,7 @@ import click
 from durcut._cli.status import BadInput
 
 # Each lives in the module of its name, imported on use so that `check` starts fast.
-COMMANDS = ("check", "record", "probe", "serve", "ctl", "conform", "verify", "doctor")
+COMMANDS = ("check", "record", "probe", "serve", "ctl", "sim", "conform", "verify", "doctor")
 
 
 class LazyGroup(click.Group):
