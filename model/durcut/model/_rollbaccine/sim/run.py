@@ -10,7 +10,6 @@ from durcut import checker
 
 from ..broken import REPAIRED, Core
 from ..core.effects import Step
-from ..core.messages import MATCHMAKER
 from . import liveness, parameters, safety
 from .choices import Choice
 from .cluster import Cluster
@@ -84,28 +83,26 @@ class Run:
         self.cluster.reached["durable-write-read-back"] = result.tested.durable_writes_read_back
 
     @property
-    def logs(self) -> dict[str, list[Step]]:
-        """The protocol log of the matchmaker, and of each node that took a step."""
-        logs: dict[str, list[Step]] = {MATCHMAKER: []}
-        for entry in self.cluster.diary:
-            if not isinstance(entry, str):
-                logs.setdefault(str(entry["node"]), []).append(entry)
-        return logs
+    def steps(self) -> list[Step]:
+        """Those of the matchmaker and of every node, in the order in which they were taken."""
+        return [entry for entry in self.cluster.diary if not isinstance(entry, str)]
+
+    @property
+    def protocol_log(self) -> str:
+        return _json_lines([{"durcut_protocol": 1, "f": self.setup.settings.f}, *self.steps])
 
     def write(self, folder: Path) -> None:
-        """Writes `history.jsonl` and `protocol/NODE.jsonl`."""
-        (folder / "protocol").mkdir(parents=True, exist_ok=True)
-        _write_lines(folder / "history.jsonl", self.history)
-        header = {"durcut_protocol": 1, "f": self.setup.settings.f}
-        for name, steps in self.logs.items():
-            _write_lines(folder / "protocol" / f"{name}.jsonl", [header, *steps])
+        """One log for all nodes, so that no file of an earlier run can pass for part of this."""
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "history.jsonl").write_text(_json_lines(self.history))
+        (folder / "protocol.jsonl").write_text(self.protocol_log)
 
 
-def _write_lines(file: Path, lines: Iterable[Mapping[str, object]]) -> None:
-    file.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))
+def _json_lines(lines: Iterable[Mapping[str, object]]) -> str:
+    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
 
 
 def simulate(seed: int, core: Core = REPAIRED, fixed: Fixed | None = None) -> Run:
     random = Random(seed)
-    run = Run(parameters.draw(random, fixed or {}), core)
+    run = Run(parameters.draw(random, fixed or Fixed()), core)
     return run.play(Scheduler(run.cluster, random).schedule())

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from ..broken import Core
 from .hard_states import HARD_STATES
 from .parameters import Fixed
-from .run import PROPERTIES, Run, simulate
+from .run import EXCEPTION, PROPERTIES, UNDECIDED, Run, simulate
 
 
 @dataclass
@@ -22,6 +22,7 @@ class Search:
     seed: int = 0
     run: Run | None = None
     broken: str = ""
+    unjudged: str = ""  # the first run that may have broken a property unseen, and why
 
     @property
     def unreached(self) -> list[str]:
@@ -32,6 +33,9 @@ class Search:
         self.runs += 1
         self.requests += len(run.cluster.jobs)
         self.ballots += len(run.cluster.served)
+        for name in (EXCEPTION, UNDECIDED):
+            if name in run.failures and not self.unjudged:
+                self.unjudged = f"seed {seed} could not be judged: {run.failures[name]}"
         for name, state in HARD_STATES.items():
             if run.cluster.reached[name] or state.possible(run.setup):
                 self.reached[name] += bool(run.cluster.reached[name])
@@ -50,7 +54,7 @@ def search(
         run = simulate(seed, core, fixed)
         found.add(seed, run)
         progress(found.runs)
-        if broken := [name for name in run.failures if only in ("", name)]:
+        if broken := [name for name in run.failures if only in ("", name) and name != UNDECIDED]:
             found.broken = broken[0]
             break
     return found
@@ -60,11 +64,7 @@ def command_line(core: Core, seed: int, fixed: Fixed, broken: str) -> str:
     """The command that repeats a run."""
     words = ["durcut sim", f"--seed {seed}"]
     words += [f"--core {core.name}"] * bool(core.flaw)
-    for name, value in fixed.items():
-        if name == "synchronous":
-            words.append(f"--replication {'synchronous' if value else 'asynchronous'}")
-        elif name == "fenced_reads":
-            words.append(f"--reads {'fenced' if value else 'local'}")
-        else:
+    for name, value in asdict(fixed).items():
+        if value is not None:
             words.append(f"{'-f' if name == 'f' else f'--{name}'} {value}")
     return " ".join(words + [f"--property {broken}"] * (broken in PROPERTIES))
