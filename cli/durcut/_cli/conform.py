@@ -76,9 +76,8 @@ def command(
             if isinstance(error, LogError):
                 report |= {"file": error.file, "line": error.line, "error": error.cause}
             click.echo(json.dumps({"logs": logs, "error": str(error)} | report))
-        failure = BadInput(str(error) if isinstance(error, TlcFailed) else printable(str(error)))
-        failure.exit_code = Status.UNDECIDED if missing else Status.ERROR
-        raise failure from None
+        BadInput(str(error) if isinstance(error, TlcFailed) else printable(str(error))).show()
+        sys.exit(Status.UNDECIDED if missing else Status.ERROR)
     if as_json:
         click.echo(json.dumps({"logs": logs} | _as_json(verdict)))
     else:

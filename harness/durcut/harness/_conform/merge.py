@@ -31,7 +31,7 @@ class _Message(NamedTuple):
 class _Need(NamedTuple):
     message: _Message
     sender: str | None  # None if no log says who that is
-    index: int = 0  # a write or an acknowledgement stands for all before it
+    up_to: int = 0  # an index: a write or an acknowledgement stands for all before it
 
 
 _INDEX = "index"
@@ -184,10 +184,10 @@ class _Merge:
         return cited != step["copy"] and earlier in self._sent
 
     def _is_promised(self, need: _Need) -> bool:
-        return self._promised.get(need.message, (-1, ""))[0] >= need.index
+        return self._promised.get(need.message, (-1, ""))[0] >= need.up_to
 
     def _is_awaited(self, need: _Need) -> bool:
-        if self._sent.get(need.message, -1) >= need.index:
+        if self._sent.get(need.message, -1) >= need.up_to:
             return False
         return self._is_promised(need) or self._may_be_unlogged(need)
 
@@ -204,7 +204,7 @@ class _Merge:
 
     def _gap(self, step: Step, need: _Need) -> Gap:
         kind, ballot = need.message[:2]
-        message = f"{f'index {need.index}' if kind == _INDEX else f'the {kind}'} of ballot {ballot}"
+        message = f"{f'index {need.up_to}' if kind == _INDEX else f'the {kind}'} of ballot {ballot}"
         relies = f"{step.node}'s {step.action} relies on {message}"
         if need.sender in self._log.steps:
             summary = f"{relies}, but the log of {need.sender} ends without it"

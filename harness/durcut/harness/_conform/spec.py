@@ -33,11 +33,15 @@ def texts(modules: Mapping[str, Module]) -> dict[str, str]:
     return {f"{name}.tla": module.text for name, module in modules.items()}
 
 
-def reports(printed: str) -> Iterator[list[Any]]:
-    """The rest of each `<<"durcut", ...>>` that was printed as a string on a line of its own."""
+def printed_values(printed: str) -> Iterator[Value]:
+    """Each `<<"durcut", ...>>` that was printed as a string on a line of its own."""
     for line in printed.split("\n")[:-1]:  # the last may be half written
         if line.startswith(_REPORT):
-            yield plain(parse_value(json.loads(line)))[1:]
+            yield parse_value(json.loads(line))
+
+
+def reports(printed: str) -> Iterator[list[Any]]:
+    return (plain(value)[1:] for value in printed_values(printed))
 
 
 def plain(value: Value) -> Any:

@@ -9,12 +9,20 @@ from durcut.harness._engines.reserved import ReservedCheck
 from durcut.harness._engines.tlc.check import TlcCheck
 from durcut.harness._engines.trace import read_trace_check
 
+
+def _read_sim_check(claim: Claim, fields: Fields) -> Check:
+    # Imported late: it uses `_conform`, which starts TLC through this package.
+    from durcut.harness._engines.sim.forms import read_sim_check
+
+    return read_sim_check(claim, fields)
+
+
 ENGINES: Mapping[str, Callable[[Claim, Fields], Check]] = {
     "tlc": TlcCheck,
     "apalache": ApalacheCheck,
     "trace": read_trace_check,
     "coq": ReservedCheck,
     "tamarin": ReservedCheck,
-    "sim": ReservedCheck,
+    "sim": _read_sim_check,
     "vm": ReservedCheck,
 }

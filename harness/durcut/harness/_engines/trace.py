@@ -3,8 +3,6 @@
 import csv
 import dataclasses
 import os
-import sys
-import sysconfig
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from pathlib import Path
@@ -14,7 +12,7 @@ from durcut import checker
 from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome
 from durcut.harness._claims.fields import Fields
 from durcut.harness._claims.text import read_text
-from durcut.harness._tools import process, programs
+from durcut.harness._engines.shell import Command
 from durcut.harness._tools.process import Deadline, OutOfTime
 
 _COUNTS = [field.name for field in dataclasses.fields(checker.Tested)]
@@ -98,28 +96,16 @@ class StoredCheck(_VerdictCheck):
 class LiveCheck(_VerdictCheck):
     def __init__(self, claim: Claim, fields: Fields) -> None:
         super().__init__(claim, fields)
-        self._command = fields.text("command")
-        self._needs = fields.texts("needs")
+        self._command = Command(claim, fields)
         self._exit_status = fields.integer("exit_status", 0, least=0)
 
     def tool(self) -> str:
-        for name in self._needs:
-            if name != "durcut":
-                programs.require(name)
+        self._command.require_tools()
         return super().tool()
 
     def run(self, scratch: Path, deadline: Deadline) -> Outcome:
         history = scratch / "history.jsonl"
-        (scratch / "work").mkdir()
-        environment = {
-            "HISTORY": str(history),
-            "SCRATCH": str(scratch / "work"),
-            "PYTHON": sys.executable,
-            "PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()]),
-        }
-        # With -e, a step that fails is not hidden by a later one that succeeds.
-        shell = ["/bin/sh", "-ec", self._command]
-        finished = process.run(shell, deadline, self.claim.folder, environment)
+        finished = self._command.run(scratch, deadline, HISTORY=str(history))
         if finished.status != self._exit_status:
             problem = f"the command exited with {finished.status}, not {self._exit_status}"
         elif not history.is_file():

@@ -11,14 +11,12 @@ from durcut.harness._engines.tla_check import TlaCheck
 from durcut.harness._engines.tlc import coverage
 from durcut.harness._engines.tlc.histories import histories_module
 from durcut.harness._engines.tlc.judge import find_trouble, judge
-from durcut.harness._engines.tlc.launch import Model, launch
+from durcut.harness._engines.tlc.launch import Model, launch, tlc_version
 from durcut.harness._engines.tlc.output import Behaviour
 from durcut.harness._engines.tlc.replay import Narrator
 from durcut.harness._tla.actions import Site, find_sites
 from durcut.harness._tla.names import Term
-from durcut.harness._tools import tlc_jar
 from durcut.harness._tools.process import Deadline
-from durcut.harness._tools.programs import JAVA
 
 
 class TlcCheck(TlaCheck):
@@ -27,7 +25,7 @@ class TlcCheck(TlaCheck):
         self.cores = fields.integer("workers", 1)
         self._idle = fields.texts("idle")
         self._histories = fields.files("histories") if fields.has("histories") else []
-        self._simulation = _simulation(fields, self.cores) if fields.has("simulate") else []
+        self._simulation = simulation_options(fields, self.cores) if fields.has("simulate") else []
         self._must_break = claim.named[0] if claim.expect == "refuted" else None
 
     def generated_modules(self) -> Mapping[str, str]:
@@ -104,8 +102,7 @@ class TlcCheck(TlaCheck):
         return {**self.texts, "config": str(self._model.config), "claim": repr(settings)}
 
     def tool(self) -> str:
-        JAVA.version()
-        return f"TLC {tlc_jar.digest(tlc_jar.ensure())}"
+        return tlc_version()
 
     def run(self, scratch: Path, deadline: Deadline) -> Outcome:
         output = launch(self._model, scratch / "check", deadline)
@@ -144,7 +141,7 @@ class TlcCheck(TlaCheck):
         return narrator.tell(counterexample, scratch, deadline)
 
 
-def _simulation(claim: Fields, workers: int) -> list[str]:
+def simulation_options(claim: Fields, workers: int) -> list[str]:
     fields = claim.table("simulate")
     each = -(-fields.integer("behaviours") // workers)  # TLC counts them per worker
     depth, seed = fields.integer("depth"), fields.integer("seed", 0, least=0)

@@ -25,6 +25,12 @@ class Model:
     options: Sequence[str] = ()  # any others of TLC's
 
 
+def tlc_version() -> str:
+    """Raises `ToolMissing`."""
+    JAVA.version()
+    return f"TLC {tlc_jar.digest(tlc_jar.ensure())}"
+
+
 def launch(model: Model, folder: Path, deadline: process.Deadline) -> Output:
     stage({**model.files, f"{model.root}.cfg": str(model.config)}, folder)
     java = [

@@ -226,11 +226,12 @@ class Scheduler:
         rest = [letter for letter in self._letters + MATCHMAKER[0] if letter not in side]
         others = "".join(random.choice((rest, rest[:-1], [random.choice(rest)])))
         if others:
-            yield c.Cut(*random.sample((side, others), 2), both_ways=random.random() < 0.6)
+            senders, receivers = random.sample((side, others), 2)
+            yield c.Cut(senders, receivers, both_ways=random.random() < 0.6)
 
     def _outrun_and_fail_over(self) -> Moves:
         """A primary runs ahead of some backups, and is replaced behind its back."""
-        random, cluster = self._random, self._cluster
+        random = self._random
         if not (primaries := self._primaries()) or not (config := primaries[-1].config):
             return
         letter = config.primary[0]
@@ -312,6 +313,7 @@ class Scheduler:
             return
         saves = [age for age, (place, _) in enumerate(reversed(journal)) if place == SAVED]
         ages = [random.randint(1, 8), random.randint(1, len(journal)), *saves[:2]]
-        part = random.choice(("everything", "the data and its hashes", *get_args(c.Part)))
+        parts: list[c.Part] = ["everything", "the data and its hashes", *get_args(c.Part)]
+        part = random.choice(parts)
         block = random.randrange(self._cluster.settings.blocks)
         yield c.RollBack(letter, random.choice(ages) or 1, part, block)

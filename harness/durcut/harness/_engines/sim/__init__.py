@@ -1,0 +1,1 @@
+"""Claims about the Python replicator: a search of seeds, and conformance both ways."""

@@ -1,0 +1,124 @@
+"""Code to spec: a claim that protocol logs are behaviours of the spec."""
+
+import platform
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome, Property
+from durcut.harness._claims.fields import Fields
+from durcut.harness._conform import spec, story
+from durcut.harness._conform.log import LogError, parse_log, read_log
+from durcut.harness._conform.validate import Case, TlcFailed, Validator
+from durcut.harness._conform.verdict import READINGS, Verdict
+from durcut.harness._engines.shell import Command
+from durcut.harness._engines.sim import keys
+from durcut.harness._engines.tlc.launch import tlc_version
+from durcut.harness._tools.process import Deadline, OutOfTime
+from durcut.model._rollbaccine.sim import simulate
+
+CONFORMS = "Conforms"
+
+
+class _ConformCheck(Check):
+    def __init__(self, claim: Claim, fields: Fields) -> None:
+        super().__init__(claim)
+        keys.read_broken(claim, fields, [CONFORMS])
+        self.memory = fields.integer("memory", 2048, least=16)
+        self._readings = fields.texts("readings")
+        if unknown := [name for name in self._readings if name not in READINGS]:
+            raise fields.error(f"`readings`: {unknown[0]} is none of {', '.join(READINGS)}")
+        self._guard = fields.text("guard") if claim.named else ""
+        self._idle = () if claim.named else keys.read_idle(fields)
+        at_least = fields.table("at_least")
+        self._least_steps = at_least.integer("steps", 1)
+        self._least_ballots = at_least.integer("ballots", 0, least=0)
+        at_least.finish()
+
+    @cached_property
+    def _validator(self) -> Validator:
+        return Validator(self.memory)
+
+    @abstractmethod
+    def _cases(self, scratch: Path, deadline: Deadline) -> list[Case]: ...
+
+    def properties(self) -> list[Property]:
+        return [Property("conform", CONFORMS)]
+
+    def tool(self) -> str:
+        return f"{tlc_version()}, Python {platform.python_version()}"
+
+    def run(self, scratch: Path, deadline: Deadline) -> Outcome:
+        try:
+            verdicts = self._validator.validate(self._cases(scratch, deadline), scratch, deadline)
+        except (LogError, TlcFailed) as error:
+            raise ClaimError(str(error)) from None
+        refused = [verdict for verdict in verdicts if verdict.refusal]
+        wanted = [each for each in refused if each.refusal and self._guard in each.refusal.names]
+        steps = sum(verdict.checked for verdict in verdicts)
+        if wanted:
+            return Outcome("passed", f"{self._guard} is false", steps, None, (), _told(wanted))
+        if refused:
+            reason = "a step is refused" + f", but not by {self._guard}" * bool(self._guard)
+            return Outcome("failed", reason, steps, counterexample=_told(refused))
+        if doubtful := [verdict for verdict in verdicts if verdict.name != "conforms"]:
+            return Outcome("undecided", "\n".join(_told(doubtful)), steps)
+        if self._guard:
+            return Outcome("failed", f"expected {self._guard} to be false, but all conforms", steps)
+        return self._unless_vacuous(verdicts, steps)
+
+    def _unless_vacuous(self, verdicts: list[Verdict], steps: int) -> Outcome:
+        actions = sum((Counter(verdict.actions) for verdict in verdicts), Counter[str]())
+        summary = f"{steps:,} steps, and {actions['Serve']:,} ballots that served"
+        if steps < self._least_steps or actions["Serve"] < self._least_ballots:
+            return Outcome("failed", f"vacuous: only {summary}", steps)
+        if vacuous := keys.vacuity(actions, self._idle):
+            return Outcome("failed", vacuous, steps)
+        return Outcome("passed", summary, steps)
+
+
+class SimulatedLogs(_ConformCheck):
+    def __init__(self, claim: Claim, fields: Fields) -> None:
+        super().__init__(claim, fields)
+        self._runs = keys.Runs.read(fields)
+
+    def inputs(self) -> Mapping[str, str]:
+        settings = [self._readings, self._guard, self._idle, self._least_steps, self._least_ballots]
+        own = {"conform": f"{self._runs} {settings}", "config": str(self._validator.config)}
+        return keys.code() | spec.texts(self._validator.modules) | own
+
+    def _cases(self, scratch: Path, deadline: Deadline) -> list[Case]:
+        cases = []
+        for seed in self._runs.seeds:
+            if not deadline.remaining():
+                raise OutOfTime
+            run = simulate(seed, self._runs.core, self._runs.fixed)
+            local = () if run.setup.settings.fenced_reads else ("R4",)
+            log = parse_log([(f"seed {seed}", run.protocol_log)])
+            cases.append(Case(log, {*self._readings, *local}))
+        return cases
+
+
+class CommandLogs(_ConformCheck):
+    def __init__(self, claim: Claim, fields: Fields) -> None:
+        super().__init__(claim, fields)
+        self._command = Command(claim, fields)
+
+    def tool(self) -> str:
+        self._command.require_tools()
+        return super().tool()
+
+    def _cases(self, scratch: Path, deadline: Deadline) -> list[Case]:
+        logs = scratch / "logs"
+        logs.mkdir()
+        finished = self._command.run(scratch, deadline, LOGS=str(logs))
+        if finished.status:
+            problem = f"the command exited with {finished.status}\n{finished.last_lines()}"
+            raise ClaimError(problem.strip())
+        return [Case(read_log([logs]), self._readings)]
+
+
+def _told(verdicts: list[Verdict]) -> list[str]:
+    return story.tell(verdicts[0])

@@ -1,0 +1,18 @@
+"""Chooses among the forms of a `sim` claim."""
+
+from collections.abc import Callable
+
+from durcut.harness._claims.claim import Check, Claim
+from durcut.harness._claims.fields import Fields
+from durcut.harness._engines.sim.conform import CommandLogs, SimulatedLogs
+from durcut.harness._engines.sim.replay import ReplayCheck
+from durcut.harness._engines.sim.search import SearchCheck
+
+
+def read_sim_check(claim: Claim, fields: Fields) -> Check:
+    forms: dict[str, Callable[[Claim, Fields], Check]] = {
+        "search": SearchCheck,
+        "conform": CommandLogs if fields.has("command") else SimulatedLogs,
+        "replay": ReplayCheck,
+    }
+    return forms[fields.choice("form", forms)](claim, fields)
