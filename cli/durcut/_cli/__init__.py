@@ -13,7 +13,19 @@ import click
 from durcut._cli.status import BadInput
 
 # Each lives in the module of its name, imported on use so that `check` starts fast.
-COMMANDS = ("check", "record", "probe", "serve", "ctl", "sim", "conform", "verify", "doctor")
+COMMANDS = (
+    "check",
+    "record",
+    "probe",
+    "demo",
+    "serve",
+    "ctl",
+    "cluster",
+    "sim",
+    "conform",
+    "verify",
+    "doctor",
+)
 
 
 class LazyGroup(click.Group):

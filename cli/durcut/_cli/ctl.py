@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from durcut._cli import quantities
-from durcut._cli.replicator import FOLDER, json_option, telling
+from durcut._cli.replicator import FOLDER, json_option, telling, timeout_option
 from durcut.model._rollbaccine.runtime.control import Command, Verb, send
 from durcut.model._rollbaccine.runtime.events import event
 from durcut.model._rollbaccine.runtime.tampering import Attacker
@@ -54,13 +53,7 @@ def _add_fault(verb: Verb, summary: str, needs_node: bool = True) -> None:
 def _add_recovery(verb: Verb, summary: str) -> None:
     @command.command(verb, help=summary)
     @_folder
-    @click.option(
-        "--timeout",
-        default="10m",
-        show_default=True,
-        callback=quantities.seconds,
-        help="After this long, exit with status 3. The recovery goes on.",
-    )
+    @timeout_option
     @click.option("--no-wait", is_flag=True, help="Only start it.")
     @json_option
     def _(folder: Path, timeout: float, no_wait: bool, as_json: bool) -> None:

@@ -10,20 +10,30 @@ from typing import Any, TypeVar
 
 import click
 
+from durcut._cli import quantities
 from durcut._cli.status import Status
-from durcut.model._rollbaccine.runtime.errors import Refused, SetupError, Unreachable
+from durcut.model._rollbaccine.runtime.errors import NodeFailed, Refused, SetupError, Unreachable
 from durcut.model._rollbaccine.runtime.events import Event, Say, event
 from durcut.model._rollbaccine.runtime.host import MAX_LAYERS, Tuning
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _ENDINGS = {
     Refused: ("refused", "Refused", Status.VIOLATION),
+    NodeFailed: ("failed", "Failed", Status.VIOLATION),
     SetupError: ("error", "Error", Status.ERROR),
     Unreachable: ("undecided", "Undecided", Status.UNDECIDED),
 }
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object per line.")
+timeout_option = click.option(
+    "--timeout",
+    default="10m",
+    show_default=True,
+    metavar="TIME",
+    callback=quantities.seconds,
+    help="After this long, exit with status 3. What has begun goes on.",
+)
 log_option = click.option(
     "--log", type=FOLDER, metavar="FOLDER", help="Write protocol logs there, for `durcut conform`."
 )
@@ -68,7 +78,7 @@ def telling(as_json: bool) -> Iterator[Say]:
 
     try:
         yield say
-    except (Refused, SetupError, Unreachable) as error:
+    except (NodeFailed, Refused, SetupError, Unreachable) as error:
         kind, heading, status = _ENDINGS[type(error)]
         if as_json:
             say(event(kind, str(error)))

@@ -64,6 +64,9 @@ class HashTable:
         return b"".join(self._runs(first, first + count))
 
     def store(self, block: int, hash: bytes) -> None:
+        if not self._fanouts:
+            self._memory[block * HASH_SIZE : (block + 1) * HASH_SIZE] = hash
+            return
         # The siblings come from the pages just verified. To read them again would be to sign
         # whatever the attacker has put there since.
         item, place = hash, block

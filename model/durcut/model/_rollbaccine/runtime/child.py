@@ -21,7 +21,8 @@ from .fleet import SUPERVISOR_LOCK, Orders, child_command
 from .host import start_host
 from .layout import Layout
 from .matchmaking import MatchmakerServer
-from .supervisor import Options, inherit, on_stop_signal, serve
+from .signals import on_stop_signal
+from .supervisor import Options, inherit, serve
 
 _WATCH_SECONDS = 0.5
 
@@ -73,6 +74,18 @@ async def _work(layout: Layout, orders: Orders) -> str:
     return await host.run()
 
 
+async def _serve_for_parent(folder: Path, options: Options) -> None:
+    """The parent holds our standard input open, so its end is noticed however it comes."""
+    loop = asyncio.get_running_loop()
+
+    def stop() -> None:
+        loop.remove_reader(sys.stdin)
+        signal.raise_signal(signal.SIGTERM)
+
+    loop.add_reader(sys.stdin, stop)
+    await serve(folder, options, _print)
+
+
 def _print(told: Event) -> None:
     with suppress(OSError):
         os.write(sys.stdout.fileno(), json.dumps(told).encode() + b"\n")
@@ -86,7 +99,7 @@ def main(role: str, *arguments: str) -> str | None:
         if role == "heir":
             return asyncio.run(inherit(Path(arguments[0])))
         options = msgspec.json.decode(arguments[1], type=Options)
-        return asyncio.run(serve(Path(arguments[0]), options, _print))
+        return asyncio.run(_serve_for_parent(Path(arguments[0]), options))
     except (SetupError, Refused, Unreachable) as error:
         if role != "serve":
             return str(error)

@@ -5,20 +5,18 @@ import json
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from . import wire
 from .addresses import listen_unix, short_path
-from .errors import Refused, SetupError, Unreachable, cause
+from .errors import Refused, SetupError, Unreachable, cause, raise_if_error
 from .events import Event, Say, event
 from .layout import Layout
 
 Verb = Literal["status", "crash", "recover", "failover", "pause", "resume", "partition", "heal"]
-_ERRORS = {error.__name__: error for error in (SetupError, Refused, Unreachable)}
 _GRACE_SECONDS = 180  # for a supervisor to answer, beyond what the command may take
 
 
@@ -45,8 +43,7 @@ def send(folder: Path, command: Command, say: Say) -> None:
             for told in map(json.loads, lines):
                 if told["event"] == "done":
                     return
-                if told["event"] in _ERRORS:
-                    raise _ERRORS[told["event"]](told["message"])
+                raise_if_error(told)
                 say(told)
     raise Unreachable(f"the server of {folder} did not finish the command")
 
@@ -79,31 +76,3 @@ async def listening(
     finally:
         server.close()
         path.unlink(missing_ok=True)
-
-
-def state_of(report: wire.Report | None) -> str:
-    if not report:
-        return "silent"
-    if report.partitioned:
-        return "partitioned"
-    if report.serving:
-        return "serving"
-    if report.scanned is not None:
-        return "recovering"
-    return "up" if report.ballot == report.seen_ballot > 0 else "waiting"
-
-
-def status_line(
-    label: str, name: str | None, role: str, state: str, report: wire.Report | None
-) -> Event:
-    message = f"{name or label:<16} {role:<10} {state:<11}"
-    if report:
-        message += f" ballot {report.ballot}, write {report.write_index}"
-        message += f", {report.clients} clients" * report.serving
-        message += f", {report.scanned} blocks scanned" * (report.scanned is not None)
-        message += f", {report.repaired} pages repaired" * bool(report.repaired)
-        message += f": {report.trouble}" * bool(report.trouble)
-    details = asdict(report) if report else {}
-    return event(
-        "status", message.rstrip(), label=label, node=name, role=role, state=state, **details
-    )

@@ -24,6 +24,7 @@ from .errors import SetupError, Unreachable, cause
 from .link import Identity, Link
 from .nbd_server import NbdServer
 from .network import Network
+from .outbox import Letters, Outbox
 from .protocol_log import ProtocolLog
 from .splitter import Request, Splitter
 from .tee import IMAGE
@@ -95,6 +96,8 @@ class Host:
         self._disk = disk
         self._disk_thread = ThreadPoolExecutor(1)
         self._network = network
+        self.address = network.identity.address
+        self._outbox = Outbox(network.send)
         self._splitter = Splitter(self.node)
         self._nbd = NbdServer(nbd_listener, device.size, self._submit) if nbd_listener else None
         self._loop = asyncio.get_running_loop()
@@ -119,15 +122,9 @@ class Host:
         await self._network.close()
         return self._disk_trouble if self.node.halting else self.node.trouble
 
-    def unmount(self) -> None:
-        """Asks for an orderly stop, of the primary if this node is not that."""
-        node = self.node
-        if not node.proposal or node.deposed:
-            node.crash("")
-        elif node.proposal.config.primary == node.name:
-            node.unmount()
-        else:
-            self._network.send([(node.proposal.config.primary, wire.Unmount())])
+    def leave(self) -> None:
+        """Ends the node at once. If a ballot still counts on it, that is a failure."""
+        self.node.crash("")
         self._wake()
 
     def _fail(self, loop: asyncio.AbstractEventLoop, context: dict[str, object]) -> None:
@@ -175,8 +172,8 @@ class Host:
                     raise SetupError(str(error)) from None
             case wire.Partition(cut_off):
                 self._partitioned = cut_off
-            case wire.Unmount():
-                self.unmount()
+            case wire.Unmount() if node.term:
+                node.unmount()
         return None
 
     def _report(self) -> wire.Report:
@@ -218,13 +215,18 @@ class Host:
 
     def _turn(self) -> None:
         self._turn_is_due = False
-        if self._unsaved or self._ended.done():
-            return
-        self._splitter.feed()
-        effects = self.node.advance()
-        if effects.steps:
-            self._log.write(effects.steps)
-        self._carry_out(effects)
+        # The second pass answers what the first gave to the disk, before more input is taken.
+        for _ in range(2):
+            if self._unsaved or self._ended.done():
+                return
+            self._splitter.feed()
+            effects = self.node.advance()
+            if effects.steps:
+                self._log.write(effects.steps)
+            self._carry_out(effects)
+            if not effects.disk:
+                return
+        self._wake()
 
     def _carry_out(self, effects: Effects) -> None:
         node = self.node
@@ -245,7 +247,7 @@ class Host:
             self._end()
             return
         self._start_disk_work(effects.disk)
-        if effects.answers:
+        if effects.answers and self._splitter.has_work:
             self._wake()
 
     def _save(self, hashes: bytes) -> bool:
@@ -257,10 +259,11 @@ class Host:
         self._disk_trouble = ""
         return True
 
-    def _send(self, messages: list[tuple[str, Message]]) -> None:
+    def _send(self, messages: Letters) -> None:
         name = self.node.name
         if not self._partitioned:
-            self._network.send(sent for sent in messages if sent[0] != name)
+            awaited = bool(self.node.done) or not self.node.room()
+            self._outbox.post([sent for sent in messages if sent[0] != name], urgent=awaited)
         for receiver, message in messages:
             if receiver == name:
                 self.node.receive(name, message)
@@ -274,6 +277,7 @@ class Host:
         else:
             work = self._loop.run_in_executor(self._disk_thread, self._disk.perform, operations)
             work.add_done_callback(lambda _: self._finish_disk_work(operations, work.result()))
+            work.add_done_callback(lambda _: self._wake())
 
     def _finish_disk_work(
         self, operations: list[Operation], results: list[bytes | OSError]
@@ -286,4 +290,3 @@ class Host:
                 self.node.disk_done(operation, result)
         if not self._unwritten:
             self._disk_trouble = ""
-        self._wake()

@@ -19,6 +19,7 @@ from .fleet import POLL_SECONDS, Fleet, Run
 from .host import Tuning
 from .layout import Layout, disks_in_use
 from .operator import ANSWER_SECONDS, Operator, View
+from .status import ballot_event
 
 RETRY_SECONDS = 1.0
 _STRAGGLER_SECONDS = 5.0  # between ballots that only bring a backup back
@@ -125,17 +126,15 @@ class Keeper:
 
     async def retire_strangers(self, view: View) -> None:
         """Ends the nodes that no ballot will ask again, unless they are out of reach."""
-        needed = {member for _, config in view.state.all_conf for member in config.members}
         for label, name in self.fleet.nodes().items():
-            if label not in self.disks and name not in needed and name in view.reachable:
+            if label not in self.disks and name not in view.needed and name in view.reachable:
                 await self.fleet.end(label)
 
     async def _start_ballot(self, view: View, members: list[str]) -> str:
         config = await self.operator.admit(view, members, self.narrator.waiting)
         self.has_proposed = True
         ballot = await self.operator.propose(config)
-        message = f"ballot {ballot}: primary {', backup '.join(members)}"
-        self._say(event("ballot", message, ballot=ballot, members=members))
+        self._say(ballot_event(ballot, members))
         return f"ballot {ballot} is starting"
 
     def _spawn(self, label: str, listener: socket.socket | None) -> None:

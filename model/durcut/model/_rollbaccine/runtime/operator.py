@@ -34,6 +34,12 @@ class View:
         return bool(self.state.newest and not self.state.record)
 
     @property
+    def needed(self) -> set[str]:
+        """The nodes that the next ballot may have to ask."""
+        configs = self.state.all_conf if self.is_open else ()
+        return {member for _, config in configs for member in config.members}
+
+    @property
     def reachable(self) -> set[str]:
         """The nodes that would answer a recovery."""
         return {name for name, report in self.reports.items() if not report.partitioned}
@@ -100,7 +106,7 @@ class Operator:
         """Raises `Unreachable` if the matchmaker is."""
         roster = await self._network.roster(_MATCHMAKER_SECONDS)
         reports = await self.reports([name for name in roster if name not in skip])
-        return View(await self._state(), roster, reports)
+        return View(await self.state(), roster, reports)
 
     async def reports(self, names: Sequence[str]) -> dict[str, wire.Report]:
         async def report(name: str) -> wire.Report | None:
@@ -150,7 +156,7 @@ class Operator:
     async def tell(self, name: str, call: object, seconds: float = admission.CALL_SECONDS) -> None:
         await self._network.call(name, call, wire.Done, seconds)
 
-    async def _state(self) -> State:
+    async def state(self) -> State:
         return await self._network.call(MATCHMAKER, wire.GetState(), State, _MATCHMAKER_SECONDS)
 
 

@@ -65,6 +65,10 @@ class Splitter:
         self._held: dict[int, list[Request]] = {}  # by the block that is being read to be merged
         self._merged: deque[tuple[Request, int, bytes]] = deque()
 
+    @property
+    def has_work(self) -> bool:
+        return bool(self._merged or self._waiting)
+
     def add(self, request: Request) -> None:
         if request.op != "flush" and not request.length:
             request.on_done(request)

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
@@ -23,8 +22,9 @@ from .layout import Layout, disks_in_use, resolve, spare_disks
 from .matchmaking import Registrar
 from .operator import View
 from .protocol_log import check_log_folder
+from .signals import on_stop_signal
+from .status import serving_event, state_of, status_line
 
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _STOPPING = 1  # the byte of the lock that says that the folder will soon be free
 
 
@@ -39,12 +39,6 @@ class Options:
     etcd: str = ""
     auto_recover: bool = True
     tuning: Tuning = field(default_factory=Tuning)
-
-
-def on_stop_signal(callback: Callable[[], None]) -> None:
-    for number in STOP_SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            asyncio.get_running_loop().add_signal_handler(number, callback)
 
 
 async def serve(folder: Path, options: Options, say: Say) -> None:
@@ -233,17 +227,7 @@ class Supervisor:
         assert view.config and self._keeper.door
         path = self._keeper.door.path.absolute()
         uri = f"nbd+unix:///?socket={quote(os.fsencode(path))}"
-        members, ballot = view.config.members, view.state.newest
-        repaired = {name: view.reports[name].repaired for name in members if name in view.reports}
-        repairs = "".join(f"; {name} repaired {n} pages" for name, n in repaired.items() if n)
-        serving = event(
-            "serving",
-            f"serving {uri} under ballot {ballot}{repairs}",
-            uri=uri,
-            ballot=ballot,
-            primary=view.config.primary,
-            repaired=repaired,
-        )
+        serving, ballot = serving_event(view, uri) | {"uri": uri}, view.state.newest
         if ballot != self._served:
             self._say(serving)
         self._served, self._mending, self._waiting = ballot, False, ""
@@ -346,10 +330,10 @@ class Supervisor:
             if not member or member.paused:
                 state = "paused" if member else "down"
             else:
-                state = "up" if label == MATCHMAKER else control.state_of(report)
+                state = "up" if label == MATCHMAKER else state_of(report)
             name, pid = (member.name, member.pid) if member else (None, None)
             role = roles.get(label, "deposed")
-            say(control.status_line(label, name, role, state, report) | {"pid": pid})
+            say(status_line(label, name, role, state, report) | {"pid": pid})
 
 
 _DONE = {

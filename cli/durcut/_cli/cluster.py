@@ -1,0 +1,155 @@
+"""`durcut cluster`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import click
+
+from durcut._cli import quantities
+from durcut._cli.replicator import (
+    FOLDER,
+    json_option,
+    log_option,
+    telling,
+    timeout_option,
+    tuning,
+    tuning_options,
+)
+from durcut.model._rollbaccine.runtime import cluster
+from durcut.model._rollbaccine.runtime.device import Trusted, new_device
+from durcut.model._rollbaccine.runtime.events import Say, event
+from durcut.model._rollbaccine.runtime.operator import Operator
+from durcut.model._rollbaccine.runtime.standalone import NodeOptions, run_matchmaker, run_node
+
+_trusted = click.argument("trusted", type=FOLDER)
+_matchmaker = click.option(
+    "--matchmaker", required=True, metavar="HOST:PORT", help="Where the matchmaker listens."
+)
+
+
+@click.group("cluster")
+def command() -> None:
+    """Run a rollback-resistant disk on several hosts. The TEE is simulated.
+
+    Run init once, and copy the folder TRUSTED to each host. Then run a matchmaker and the nodes,
+    and give the command start.
+    """
+
+
+@command.command()
+@_trusted
+@click.option("--size", required=True, callback=quantities.size, help="Such as 64M.")
+@click.option("-f", "--f", "f", default=1, show_default=True, help="Failures that it survives.")
+@click.option("--etcd", default="", metavar="URLS", help="Keep the matchmaker's state in etcd.")
+@json_option
+def init(trusted: Path, size: int, f: int, etcd: str, as_json: bool) -> None:
+    """Create a device: its keys, and the matchmaker's state."""
+    with telling(as_json) as say:
+        device = Trusted.create(trusted, new_device(size, f, etcd)).device
+        say(event("created", f"created device {device.id} in {trusted}", device=device.id))
+
+
+@command.command()
+@_trusted
+@click.option("--listen", required=True, metavar="HOST:PORT", help="Where nodes connect.")
+@click.option("--etcd", default="", metavar="URLS", help="Where the device's etcd has moved to.")
+@log_option
+@json_option
+def matchmaker(trusted: Path, listen: str, etcd: str, log: Path | None, as_json: bool) -> None:
+    """Run the matchmaker. It may be restarted at any time."""
+    with telling(as_json) as say:
+        asyncio.run(run_matchmaker(Trusted(trusted, etcd), listen, log, say))
+
+
+@command.command()
+@_trusted
+@click.argument("name")
+@click.option("--disk", required=True, type=FOLDER, metavar="FOLDER", help="Its untrusted disk.")
+@click.option(
+    "--listen",
+    required=True,
+    metavar="HOST:PORT",
+    help="Where other nodes connect. Port 0 takes a free one.",
+)
+@_matchmaker
+@click.option(
+    "--socket",
+    type=click.Path(path_type=Path),
+    help="Where NBD clients connect. Only a node that has one can be the primary.",
+)
+@tuning_options
+@json_option
+def node(
+    trusted: Path,
+    name: str,
+    disk: Path,
+    listen: str,
+    matchmaker: str,
+    socket: Path | None,
+    layers: int,
+    synchronous: bool,
+    reads: str,
+    log: Path | None,
+    as_json: bool,
+) -> None:
+    """Run a node, which waits until start names it.
+
+    Ctrl-C or SIGTERM to a member stops the whole device in order. SIGKILL is a failure.
+    """
+    options = NodeOptions(
+        name, disk, listen, matchmaker, socket, tuning(layers, synchronous, reads, log)
+    )
+    with telling(as_json) as say:
+        asyncio.run(run_node(Trusted(trusted), options, say))
+
+
+@command.command()
+@_trusted
+@click.argument("nodes", nargs=-1)
+@_matchmaker
+@timeout_option
+@json_option
+def start(
+    trusted: Path, nodes: tuple[str, ...], matchmaker: str, timeout: float, as_json: bool
+) -> None:
+    """Start, restart, recover or fail over the device.
+
+    NODES become its members, the first as primary. By default they are those of last time.
+
+    Exit status 1 means that it refuses, because the data may have been rolled back.
+    """
+    _operate(trusted, matchmaker, as_json, lambda it, say: cluster.start(it, nodes, timeout, say))
+
+
+@command.command()
+@_trusted
+@_matchmaker
+@json_option
+def status(trusted: Path, matchmaker: str, as_json: bool) -> None:
+    """Show the device and each node."""
+    _operate(trusted, matchmaker, as_json, cluster.status)
+
+
+@command.command()
+@_trusted
+@_matchmaker
+@timeout_option
+@json_option
+def stop(trusted: Path, matchmaker: str, timeout: float, as_json: bool) -> None:
+    """Stop the device in order. Its members then exit."""
+    _operate(trusted, matchmaker, as_json, lambda it, say: cluster.stop(it, timeout, say))
+
+
+def _operate(
+    trusted: Path, matchmaker: str, as_json: bool, work: Callable[[Operator, Say], Awaitable[None]]
+) -> None:
+    async def run(say: Say) -> None:
+        operator = Operator(Trusted(trusted), matchmaker)
+        try:
+            await work(operator, say)
+        finally:
+            await operator.close()
+
+    with telling(as_json) as say:
+        asyncio.run(run(say))
