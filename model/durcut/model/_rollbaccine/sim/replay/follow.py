@@ -24,7 +24,7 @@ def follow(behaviour: Behaviour, core: Core, fenced_reads: bool = True) -> Repla
         replay.divergence = _difference(stage, moment) or _trespass(stage, moment, replay)
         if replay.divergence or not moment.step:
             break
-        if not stage.attempt(moment.step):
+        if moment.step[0] not in stage.attempt(moment.step):
             replay.divergence = f"the core refuses {spell_step(moment.step)}"
             break
         replay.taken.append(moment.step)
@@ -43,7 +43,9 @@ def _trespass(stage: Stage, moment: Moment, replay: Replay) -> str:
     """A guard that is too weak allows all that the spec does, so only this can find it."""
     for step in stage.conceivable():
         if step not in moment.allowed:
-            if stage.attempt(step):
+            if taken := stage.attempt(step):
+                if step[0] not in taken:
+                    return f"offered {spell_step(step)}, the core takes {taken[0]}"
                 return f"the core takes {spell_step(step)}, which the spec forbids"
             replay.refused[step[0]] += 1
     return ""

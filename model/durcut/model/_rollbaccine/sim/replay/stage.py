@@ -40,13 +40,13 @@ class Stage:
         self._requests = 0
         self.history = History()
 
-    def attempt(self, step: SpecStep) -> bool:
-        """Whether the core took the step."""
-        self._logged.clear()
+    def attempt(self, step: SpecStep) -> list[object]:
+        """The actions that the core took when it was offered the step."""
+        self._logged = []
         self._ACTIONS[step[0]](self, *step[1:])
         for puppet in self._puppets.values():
             self._collect(puppet)
-        return step[0] in self._logged
+        return self._logged
 
     def conceivable(self) -> Iterator[SpecStep]:
         """Every step that a process might take of itself, whatever the spec says."""
