@@ -16,7 +16,7 @@ from .errors import Refused, SetupError, Unreachable
 from .events import Event, Narrator, Say, event
 from .layout import disks_in_use
 from .network import label_of
-from .operator import ANSWER_SECONDS, Operator, View
+from .operator import ANSWER_SECONDS, STRAGGLER_SECONDS, Operator, View
 from .status import ballot_event, serving_event, state_of, status_line
 
 _POLL_SECONDS = 0.05
@@ -115,6 +115,7 @@ class _Starter:
         self._narrator = narrator
         self._say = say
         self._refuse_at: float | None = None
+        self._may_rally_at = 0.0
         self._ballot = 0  # the last one that this command proposed
 
     async def step(self) -> str:
@@ -130,7 +131,10 @@ class _Starter:
             return view.trouble or f"{min(proposers)} is waiting for the matchmaker"
         self._check_survivors(view)
         members = self._members(view)
+        if view.stragglers and time.monotonic() < self._may_rally_at:
+            return view.trouble or f"{view.stragglers[0]} has been left behind"
         if not self._is_current(view, members) or view.stragglers:
+            self._may_rally_at = time.monotonic() + STRAGGLER_SECONDS
             config = await self._operator.admit(view, members, self._narrator.waiting)
             self._ballot = await self._operator.propose(config)
             self._say(ballot_event(self._ballot, members))

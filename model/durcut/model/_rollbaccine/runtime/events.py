@@ -32,3 +32,16 @@ class Narrator:
 
     def done(self) -> None:
         self._said, self._due = "", None
+
+
+class Alarm:
+    """Says once what holds a running node back, such as a full disk, and when that is over."""
+
+    def __init__(self, say: Say) -> None:
+        self._say = say
+        self._said = ""
+
+    def sound(self, trouble: str) -> None:
+        if trouble != self._said:
+            self._say(event("trouble", trouble) if trouble else event("clear", "no more trouble"))
+            self._said = trouble

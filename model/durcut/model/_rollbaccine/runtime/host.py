@@ -110,6 +110,10 @@ class Host:
         self._disk_trouble = ""
         network.handle = self._handle
 
+    @property
+    def trouble(self) -> str:
+        return self._disk_trouble or self.node.trouble
+
     async def run(self) -> str:
         """Until the node stops. Returns why, or nothing after an orderly stop."""
         self._loop.set_exception_handler(self._fail)
@@ -191,7 +195,7 @@ class Host:
             scanned=transfer.scanned if transfer else None,
             repaired=transfer.repaired if transfer else node.repaired,
             left_behind=tuple(b for b in backups if term and term.backlog.is_left_behind(b)),
-            trouble=self._disk_trouble or node.trouble,
+            trouble=self.trouble,
         )
 
     def _tick(self) -> None:

@@ -18,11 +18,10 @@ from .events import Narrator, Say, event
 from .fleet import POLL_SECONDS, Fleet, Run
 from .host import Tuning
 from .layout import Layout, disks_in_use
-from .operator import ANSWER_SECONDS, Operator, View
+from .operator import ANSWER_SECONDS, STRAGGLER_SECONDS, Operator, View
 from .status import ballot_event
 
 RETRY_SECONDS = 1.0
-_STRAGGLER_SECONDS = 5.0  # between ballots that only bring a backup back
 
 
 class Keeper:
@@ -113,7 +112,7 @@ class Keeper:
         if view.state.record or not view.config or {*members} != {*view.config.members}:
             return await self._start_ballot(view, members)
         if view.stragglers and time.monotonic() >= self._may_rally_at:
-            self._may_rally_at = time.monotonic() + _STRAGGLER_SECONDS
+            self._may_rally_at = time.monotonic() + STRAGGLER_SECONDS
             return await self._start_ballot(view, members)
         if self.door:
             self.door.publish()

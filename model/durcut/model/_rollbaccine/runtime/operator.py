@@ -13,6 +13,7 @@ from .link import Identity
 from .network import Network, new_name
 
 ANSWER_SECONDS = 3.0
+STRAGGLER_SECONDS = 5.0  # between ballots that only bring a backup back
 _MATCHMAKER_SECONDS = 10.0
 
 
@@ -79,13 +80,14 @@ class View:
         joining = [name for name in members if name in self.reachable and self._is_joining(name)]
         if self.is_serving and not joining and len(self.state.all_conf) == 1:
             return ""
-        if self.trouble:
-            return self.trouble
-        for name in joining:
-            report = self.reports[name]
-            if report.scanned is not None:
-                percent = report.scanned * 100 // blocks
-                return f"{name} has scanned {percent}% and repaired {report.repaired} pages"
+        news = [
+            f"{name} has scanned {report.scanned * 100 // blocks}% "
+            f"and repaired {report.repaired} pages"
+            for name in joining
+            if (report := self.reports[name]).scanned is not None
+        ]
+        if news or self.trouble:
+            return "; ".join(filter(None, [*news, self.trouble]))
         if silent := [name for name in members if name not in self.reachable]:
             return f"ballot {self.state.newest} is waiting for {', '.join(silent)}"
         return f"ballot {self.state.newest} is starting"

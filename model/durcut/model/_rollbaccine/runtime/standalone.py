@@ -11,7 +11,7 @@ from .addresses import Door, address_of, listen_tcp, split_address
 from .cluster import step_to_stop
 from .device import Trusted
 from .errors import NodeFailed, SetupError, Unreachable
-from .events import Narrator, Say, event
+from .events import Alarm, Narrator, Say, event
 from .host import Host, Tuning, start_host
 from .matchmaking import MatchmakerServer
 from .network import new_name
@@ -99,7 +99,7 @@ def _check(options: NodeOptions) -> None:
 
 
 async def _attend(host: Host, operator: Operator, stop: asyncio.Event, say: Say) -> None:
-    watch = asyncio.create_task(_watch(host, operator, stop, Narrator(say)))
+    watch = asyncio.create_task(_watch(host, operator, stop, say))
     try:
         trouble = await host.run()
     finally:
@@ -114,22 +114,29 @@ async def _attend(host: Host, operator: Operator, stop: asyncio.Event, say: Say)
         say(event("left", f"{name} has left: the device does not need it"))
 
 
-async def _watch(host: Host, operator: Operator, stop: asyncio.Event, narrator: Narrator) -> None:
-    """Ends a node that has been replaced. After a signal, also one that is in no ballot."""
-    while True:
+async def _watch(host: Host, operator: Operator, stop: asyncio.Event, say: Say) -> None:
+    alarm, narrator = Alarm(say), Narrator(say)
+    while not stop.is_set():
+        alarm.sound(host.trouble)
         with suppress(Unreachable, SetupError):
-            if stop.is_set():
-                narrator.waiting(f"stopping: {await _step_to_leave(host, operator)}")
-            elif ballot := host.node.seen_ballot:
-                state = await operator.state()
-                kept = [config.members for _, config in state.all_conf]
-                if state.newest >= ballot and not any(host.node.name in each for each in kept):
-                    host.leave()
-        if stop.is_set():
-            await asyncio.sleep(_STOP_POLL_SECONDS)
-        else:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), _WATCH_SECONDS)
+            if await _is_replaced(host, operator):
+                host.leave()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), _WATCH_SECONDS)
+    while True:
+        waiting = await _step_to_leave(host, operator)
+        narrator.waiting(f"stopping: {waiting} (SIGKILL would count as a failure)")
+        await asyncio.sleep(_STOP_POLL_SECONDS)
+
+
+async def _is_replaced(host: Host, operator: Operator) -> bool:
+    """A node that was cut off hears of its replacement in no other way."""
+    node = host.node
+    if not (ballot := node.seen_ballot):
+        return False
+    state = await operator.state()
+    is_kept = any(node.name in config.members for _, config in state.all_conf)
+    return not is_kept and ballot == node.seen_ballot <= state.newest
 
 
 async def _step_to_leave(host: Host, operator: Operator) -> str:

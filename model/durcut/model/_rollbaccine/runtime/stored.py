@@ -1,8 +1,10 @@
-"""Trusted files: JSON that names its format and version, and is replaced whole or not at all."""
+"""Trusted files: JSON with a format, a version and a checksum, replaced whole or not at all."""
 
 import os
+from codecs import BOM_UTF8
+from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -15,7 +17,8 @@ _T = TypeVar("_T")
 class _Envelope(msgspec.Struct):
     format: str
     version: int
-    content: msgspec.Raw = msgspec.Raw(b"null")
+    sha256: str = ""
+    content: Any = None
 
 
 def check_version(version: int, place: object) -> None:
@@ -27,17 +30,21 @@ def check_version(version: int, place: object) -> None:
 
 
 def encode(content: object) -> bytes:
-    body = msgspec.Raw(msgspec.json.encode(content))
-    return msgspec.json.encode(_Envelope(_format(type(content)), VERSION, body)) + b"\n"
+    plain = msgspec.to_builtins(content)
+    envelope = _Envelope(_format(type(content)), VERSION, _checksum(plain), plain)
+    return msgspec.json.encode(envelope) + b"\n"
 
 
 def decode(data: bytes, kind: type[_T], place: object) -> _T:
     try:
-        envelope = msgspec.json.decode(data, type=_Envelope)
+        envelope = msgspec.json.decode(data.removeprefix(BOM_UTF8), type=_Envelope)
         if envelope.format != _format(kind):
-            raise SetupError(f"{place} holds a {envelope.format}, not a {_format(kind)}")
+            raise SetupError(f"{place} holds a {envelope.format!r}, not a {_format(kind)!r}")
         check_version(envelope.version, place)
-        return msgspec.json.decode(envelope.content, type=kind)
+        # A changed digit could hand out a ballot twice, and so repeat every nonce of it.
+        if envelope.sha256 != _checksum(envelope.content):
+            raise SetupError(f"{place} is damaged: its content does not match its checksum")
+        return msgspec.convert(envelope.content, kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise SetupError(f"{place} is damaged: {error}") from None
 
@@ -65,6 +72,10 @@ def sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _checksum(plain: object) -> str:
+    return sha256(msgspec.json.encode(plain, order="sorted")).hexdigest()
 
 
 def _format(kind: type) -> str:

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
@@ -13,8 +14,9 @@ from ..core.messages import MATCHMAKER
 from . import admission, control, locks, wire
 from .addresses import Door
 from .device import Trusted, check_node_count, new_device
+from .disk import FILES
 from .errors import Refused, SetupError, Unreachable, cause
-from .events import Event, Narrator, Say, event
+from .events import Alarm, Event, Narrator, Say, event
 from .fleet import POLL_SECONDS, SUPERVISOR_LOCK, Fleet
 from .host import Tuning
 from .keeper import RETRY_SECONDS, Keeper
@@ -62,8 +64,7 @@ async def serve(folder: Path, options: Options, say: Say) -> None:
             await Supervisor(layout, keeper, options.auto_recover, say).run(stop, lock)
         except SetupError:
             if is_new and not trusted.store().load().state.issued:  # so that --size may change
-                shutil.rmtree(layout.disks, ignore_errors=True)
-                shutil.rmtree(layout.trusted)
+                _undo_creation(layout, disks)
             raise
         finally:
             door.remove()
@@ -104,6 +105,18 @@ async def _stop_orphans(layout: Layout, say: Say) -> None:
     if Fleet(layout).members:
         say(event("progress", "stopping the nodes that the last run left"))
         await Keeper.inherited(layout, layout.open_trusted(), say).stop()
+
+
+def _undo_creation(layout: Layout, disks: list[str]) -> None:
+    """Removes only what this run has made. A disk's folder may be a link or a mount point."""
+    for disk in (layout.disks / label for label in disks):
+        with suppress(OSError):
+            for file in FILES:
+                (disk / file).unlink(missing_ok=True)
+            disk.rmdir()
+    with suppress(OSError):
+        layout.disks.rmdir()
+    shutil.rmtree(layout.trusted)
 
 
 def _plan_device(layout: Layout, options: Options) -> tuple[int, int]:
@@ -149,6 +162,7 @@ class Supervisor:
         self._fleet = keeper.fleet
         self._auto_recover = auto_recover
         self._say = say
+        self._alarm = Alarm(say)
         self._mending = True
         self._held = False  # the operator has crashed something, and not yet asked for recovery
         self._stopping = False
@@ -174,6 +188,7 @@ class Supervisor:
 
     async def _keep(self, stop: asyncio.Event) -> None:
         keeper, look_at = self._keeper, 0.0
+        keeper.start_nodes()  # they load while the matchmaker does, and touch no disk until asked
         while not stop.is_set():
             delay = POLL_SECONDS
             try:
@@ -211,6 +226,7 @@ class Supervisor:
         if stop.is_set():
             return
         if not self._mending:
+            self._alarm.sound(view.trouble)
             await keeper.retire_strangers(view)
             return
         if waiting := await keeper.mend(view):
