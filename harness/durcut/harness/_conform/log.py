@@ -17,6 +17,15 @@ _HEADER = '{"durcut_protocol":1,"f":1}'
 _MOST_FAILURES = 1000
 
 
+def _number(text: str) -> float:
+    """Some JSON libraries have only doubles, and write 1 as 1.0."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+_DECODER = json.JSONDecoder(parse_float=_number)
+
+
 class LogError(ValueError):
     """The input is not a protocol log."""
 
@@ -107,7 +116,7 @@ class _Reader:
             if not (line := line.strip().lstrip("\ufeff")):
                 continue
             try:
-                entry = json.loads(line)
+                entry = _DECODER.decode(line)
             except (ValueError, RecursionError) as error:
                 if number == len(lines) and line.startswith("{") and _is_unfinished(line):
                     self._log.cut_off.append(
@@ -250,7 +259,8 @@ def _step(entry: Mapping[str, Any], file: str, line: int, text: str) -> Step:
     node, seq = _take(entry, "node", _NAME), _take(entry, "seq", _POSITIVE)
     action = _take(entry, "action", _NAME)
     if action not in FIELDS:
-        raise ValueError(f"there is no action {_shown(action)}{suggestion(action, FIELDS)}")
+        hint = suggestion(action, FIELDS) or suggestion(action.capitalize(), FIELDS)
+        raise ValueError(f"there is no action {_shown(action)}{hint}")
     if (node == MATCHMAKER) != (action in _MATCHMAKER_ACTIONS):
         raise ValueError(
             f"{', '.join(_MATCHMAKER_ACTIONS)} and no others are the steps of the node "

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,14 @@ from durcut.harness._claims.claim import Claim, Outcome, Property
 from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.tla_check import TlaCheck, stage
 from durcut.harness._tla import story
-from durcut.harness._tla.config import Config
+from durcut.harness._tla.config import Config, Constant
 from durcut.harness._tla.values import Atom, Function, Set, Value, sequence, string
 from durcut.harness._tools import process
 from durcut.harness._tools.process import Deadline
 from durcut.harness._tools.programs import APALACHE
 
 _COUNTEREXAMPLE = 12
+_OVERRIDES = "DurcutOverrides"
 _TUNING = "--tuning-options="
 _ALLOWED_OPTIONS = ("--smt-encoding=", "--smt-solver=", _TUNING)
 
@@ -54,10 +56,35 @@ class ApalacheCheck(TlaCheck):
         names = dict.fromkeys(obligation.invariant for obligation in self._obligations)
         return [self.property_named(name) for name in names]
 
+    @cached_property
+    def _operator_overrides(self) -> dict[Constant, str]:
+        """Apalache takes a replacement with parameters only as a definition named OVERRIDE_."""
+        definitions = {}
+        for constant in self.config.constants:
+            replacement = self.names.top(constant.value) if constant.operator == "<-" else None
+            parameters = replacement.node.children_by_field_name("parameter") if replacement else []
+            if arity := sum(parameter.is_named for parameter in parameters):
+                listed = ", ".join(f"durcut_{number}" for number in range(arity))
+                definitions[constant] = (
+                    f"OVERRIDE_{constant.name}({listed}) == {constant.value}({listed})"
+                )
+        return definitions
+
+    @property
+    def _root(self) -> str:
+        return f"{_OVERRIDES}.tla" if self._operator_overrides else self.spec.name
+
+    @property
+    def texts(self) -> dict[str, str]:
+        if not self._operator_overrides:
+            return super().texts
+        lines = [f"---- MODULE {_OVERRIDES} ----", f"EXTENDS {self.spec.stem}"]
+        lines += [*self._operator_overrides.values(), "====", ""]
+        return super().texts | {self._root: "\n".join(lines)}
+
     def _config(self, obligation: _Obligation) -> str:
-        return str(
-            Config(self.config.constants).with_sections(INIT=(obligation.init,), NEXT=(self._next,))
-        )
+        plain = (each for each in self.config.constants if each not in self._operator_overrides)
+        return str(Config(tuple(plain)).with_sections(INIT=(obligation.init,), NEXT=(self._next,)))
 
     def _arguments(self, obligation: _Obligation) -> list[str]:
         tuning = [each.removeprefix(_TUNING) for each in self._options if each.startswith(_TUNING)]
@@ -70,7 +97,7 @@ class ApalacheCheck(TlaCheck):
             f"--length={obligation.length}",
             "--no-deadlock",  # a deadlock would give the same status as a counterexample
             *([f"--cinit={self._cinit}"] if self._cinit else []),
-            self.spec.name,
+            self._root,
         ]
 
     def inputs(self) -> Mapping[str, str]:

@@ -12,7 +12,13 @@ from durcut.harness._engines.sim.search import SearchCheck
 def read_sim_check(claim: Claim, fields: Fields) -> Check:
     forms: dict[str, Callable[[Claim, Fields], Check]] = {
         "search": SearchCheck,
-        "conform": CommandLogs if fields.has("command") else SimulatedLogs,
+        "conform": _read_conform_check,
         "replay": ReplayCheck,
     }
     return forms[fields.choice("form", forms)](claim, fields)
+
+
+def _read_conform_check(claim: Claim, fields: Fields) -> Check:
+    if fields.has("command") == fields.has("runs"):
+        raise fields.error("the logs come from exactly one of `command` and `runs`")
+    return (CommandLogs if fields.has("command") else SimulatedLogs)(claim, fields)

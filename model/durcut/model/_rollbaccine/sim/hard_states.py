@@ -36,7 +36,7 @@ HARD_STATES = {
     "write-after-gap": HardState("A write reaches a backup before an earlier one", _replicated),
     "promotion": HardState("A backup becomes the primary", _replicated),
     "request-across-ballots": HardState("A primary enters a new ballot with requests in flight"),
-    "source-given-up": HardState("A leader gives up on the node that it designated"),
+    "source-given-up": HardState("A leader gives up on the node that it designated", _replicated),
     "ballot-refused": HardState("The matchmaker refuses a ballot or its record"),
     "failure-survived": HardState("A ballot serves after a member failed", _replicated),
     "more-than-f-failures": HardState("A leader must ask a configuration that has lost over f"),

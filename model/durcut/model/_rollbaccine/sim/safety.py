@@ -147,6 +147,8 @@ class BoundedMemory(Observer):
         self._limit(node, "queued operations", len(node.queue), self._queue_limit)
         if node.term:
             limit = max(settings.backlog, settings.window + 1)  # a probe needs no room
+            if not node.up:  # it stopped after a batch of requests, before it could trim
+                limit += settings.window
             self._limit(node, "writes for its backups", node.term.backlog.kept, limit)
         if node.proposal and (transfer := node.proposal.transfer):
             self._limit(node, "pages aside", len(transfer.aside), settings.aside)
