@@ -12,13 +12,13 @@ EXTENSION := $(firstword $(wildcard $(NATIVE).*.so) $(NATIVE).so)
 RUST_SOURCES := Cargo.toml Cargo.lock checker/Cargo.toml checker/binding/Cargo.toml \
 	$(shell find checker/src checker/binding/src)
 
-.PHONY: check check-deep test lint bench setup build help clean
+.PHONY: check check-deep test lint bench bench-checker bench-replicator setup build help clean
 .NOTPARALLEL:
 
-check: needs-claims build ## Run every claim
+check: needs-claims+nbd build ## Run every claim
 	@$(VERIFY) $(ARGS)
 
-check-deep: needs-claims build ## The same, with the deep claims
+check-deep: needs-claims+nbd build ## The same, with the deep claims
 	@$(VERIFY) --deep $(ARGS)
 
 test: lint ## Run the linters, the type checker and the tests
@@ -32,16 +32,22 @@ lint: setup ## Run only the linters and the type checker
 	cargo fmt --all --check
 	PYO3_PYTHON="$(CURDIR)/$(VENV)" cargo clippy --locked --quiet --workspace --all-targets -- -D warnings
 
-bench: needs-bench build ## Time the checker beside Porcupine
+bench: ## Run both benchmarks; with ARGS, only the checker's
+	@$(MAKE) --no-print-directory --keep-going bench-checker $(if $(ARGS),,bench-replicator)
+
+bench-checker: needs-bench build ## Time the checker beside Porcupine
 	$(VENV) bench/run.py $(ARGS)
 
-setup: needs-claims+test build ## Only install; leaves .venv/bin/durcut
+bench-replicator: needs-nbd build ## Time the replicator beside nbdkit
+	$(VENV) bench/replicator.py $(ARGS)
+
+setup: needs-claims+nbd+test build ## Only install; leaves .venv/bin/durcut
 	@$(VENV) -m durcut.harness._tools.tlc_jar
 
 build: needs-build $(EXTENSION) ## Install just enough for durcut check, record and probe
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
 
 clean: ## Remove all that was built, fetched or cached
 	rm -rf .venv .cache build dist target *.egg-info $(NATIVE).*.so

@@ -29,6 +29,8 @@ GROUPS = {
     },
     "claims": {
         "default-jre-headless": ["sh", "-c", '"$JAVA_HOME/bin/java" -version || java -version'],
+    },
+    "nbd": {
         "nbdkit": ["nbdkit", "--version"],
         "nbdkit-plugin-python": ["nbdkit", "python", "--version"],
         "fio": ["fio", "--version"],

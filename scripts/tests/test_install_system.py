@@ -35,13 +35,13 @@ def mocks(tmp_path, monkeypatch):
 
 def test_nothing_is_installed_when_all_is_there(mocks, tmp_path):
     mocks("fio")
-    install_system.main(["build", "claims"])
+    install_system.main(["build", "claims", "nbd"])
     assert not (tmp_path / "apt.log").exists()
 
 
 def test_only_what_is_missing_is_installed(mocks, tmp_path):
     mocks("sudo", 'shift; exec "$@"')
-    install_system.main(["build", "claims"])
+    install_system.main(["build", "claims", "nbd"])
     calls = (tmp_path / "apt.log").read_text().splitlines()
     assert calls == ["update -qq", "install -y --no-install-recommends fio"]
 
@@ -51,7 +51,7 @@ def test_a_user_who_may_not_install_is_given_one_command(mocks, tmp_path):
     mocks("rustc", "echo rustc 1.63.0")
     mocks("apt-cache", '[ "$2" = rustc-web ] && echo Candidate: 1.999 || echo Candidate: 1.63')
     with pytest.raises(SystemExit) as stop:
-        install_system.main(["build", "claims"])
+        install_system.main(["build", "claims", "nbd"])
     assert stop.value.code.strip().endswith(
         "sudo sh -c 'apt-get update && apt-get install -y --no-install-recommends "
         "fio rustc-web cargo-web rust-web-clippy rustfmt-web'"

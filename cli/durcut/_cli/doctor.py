@@ -16,7 +16,7 @@ from durcut.harness._tools.survey import survey
 def command(as_json: bool) -> None:
     """List the outside tools, their versions, and how to get them.
 
-    The commands check, record and probe need none of them.
+    The commands check, record, probe, demo and serve need none of them.
     """
     findings = survey()
     if as_json:
