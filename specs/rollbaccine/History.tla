@@ -76,9 +76,10 @@ Promise == INSTANCE Promises
 
 history == [knownInitial |-> TRUE, initial |-> Unwritten, events |-> events]
 
-Theorem1    == [][Cut!CrashConsistent(history')]_events
-KeepsStrict == [][Promise!Strict(history')]_events
-KeepsLinux  == [][Promise!Linux(history')]_events
+\* The guard changes no meaning.  It spares TLC from judging one history again and again.
+Theorem1    == [][events' # events => Cut!CrashConsistent(history')]_events
+KeepsStrict == [][events' # events => Promise!Strict(history')]_events
+KeepsLinux  == [][events' # events => Promise!Linux(history')]_events
 
 THEOREM HistorySpec => Theorem1 /\ KeepsStrict /\ KeepsLinux
 =============================================================================

@@ -38,5 +38,8 @@ InboxSpec == InboxInit /\ [][InboxNext]_inboxVars
 (***************************************************************************)
 (* THE REFINEMENT.  A buffered write is one that is still in the network.  *)
 (***************************************************************************)
-THEOREM InboxSpec => RecoverySpec
+\* This is RecoverySpec, with the case that TLC should try first.
+IsRecovery == RecoveryInit /\ [][UNCHANGED recoveryVars \/ RecoveryNext]_recoveryVars
+
+THEOREM InboxSpec => IsRecovery
 =============================================================================

@@ -29,7 +29,7 @@ StagesInOrder ==
               /\ b \in sent.p1a /\ copy[conf.leader].ballot >= b
               /\ start.ballot = b /\ start.writeIndex >= 0
               /\ \A a \in Ballot : IF a < b THEN start.log[a] >= 0 ELSE start.log[a] = 0
-         /\ b \in served => Established(b)
+         /\ b \in served => Started(b) /\ Established(b)
          /\ Stopped(b) => b \in served /\ stop.ballot = b /\ IsFinal(stop)
 
 (***************************************************************************)

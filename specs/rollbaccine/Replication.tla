@@ -158,7 +158,9 @@ Failover == served # {} /\ Current' # Current
 
 IsLogDevice ==
   /\ Abstract!Init
-  /\ [][Abstract!Work \/ (Failover /\ \E i \in 0..Len(CurrentLog) : Abstract!Crash(i))]_(Abstract!vars)
+  /\ [][\/ Abstract!vars' = Abstract!vars   \* Most steps, so TLC should try it first.
+        \/ Abstract!Work
+        \/ Failover /\ \E i \in 0..Len(CurrentLog) : Abstract!Crash(i)]_replicationVars
 
 THEOREM IsLogDevice => Abstract!Spec
 

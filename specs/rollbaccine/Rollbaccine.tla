@@ -304,7 +304,11 @@ Fairness == /\ \A b \in Ballot : WF_vars(BallotStep(b))
 HashesMatchLogs ==
   \A n \in Node : Hashes(n) = [k \in Block |-> Hash(After(LogOf(copy[n]), k, Unwritten))]
 
-THEOREM Spec => ReplicationSpec /\ []HashesMatchLogs
+\* This is ReplicationSpec, with the case that TLC should try first.
+IsReplication ==
+  ReplicationInit /\ [][UNCHANGED replicationVars \/ ReplicationNext]_replicationVars
+
+THEOREM Spec => IsReplication /\ []HashesMatchLogs
 
 (***************************************************************************)
 (* Conversely, no check fails unless the attacker has acted.               *)
