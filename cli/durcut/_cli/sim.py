@@ -93,14 +93,14 @@ def command(
         output.mkdir(parents=True, exist_ok=True)  # a bad path should not cost a whole search
     core, first = CORES[core_name], seed or 0
     count = runs or (_RUNS if seed is None else 1)
-    with progress(core.name) as update:
+    with progress("") as update:
         show = update or (lambda phase, done, total: None)
         seeds = range(first, first + count)
-        found = search(core, seeds, fixed, only or "", lambda done: show("running", done, count))
+        found = search(core, seeds, fixed, only or "", lambda done: show("simulating", done, count))
         assert found.run
         run, violation = found.run, None
         if found.broken:
-            run = shrink(run, found.broken, lambda length: show("shrinking on", 0, 0))
+            run = shrink(run, found.broken, lambda length: show("shrinking", 0, 0))
             violation = {
                 "seed": found.seed,
                 "property": found.broken,

@@ -13,7 +13,7 @@ b          P1b       {"ballot":1,"copy":[0,0]}
 p          Reconfig  {"ballot":1,"copy":[0,0]}
 b          Join      {"ballot":1,"index":0}
 p          Serve     {"ballot":1,"acks":{"b":0}}
-p          Invoke    {"ballot":1,"id":1,"index":1,"op":"write","block":7,"value":"x","flags":["fua"]}
+p          Invoke {"ballot":1,"id":1,"index":1,"op":"write","block":7,"value":"x","flags":["fua"]}
 p          Execute   {"id":1}
 b          Replicate {"ballot":1,"index":1,"block":7,"value":"x"}
 p          Respond   {"id":1,"acks":{"b":1}}

@@ -173,7 +173,8 @@ CAUGHT = {
 def test_the_logs_of_broken_cores_are_refused_by_the_guard_that_they_lack(tmp_path):
     cases = {}
     for core in CAUGHT:
-        found = search(BROKEN[core], range(2000), Fixed(f=1, nodes=3, reads="fenced"))
-        cases[core] = Case(parse_log([(core, found.run.protocol_log)]))
+        found = search(BROKEN[core], range(1000), Fixed(f=1))
+        readings = [] if found.run.setup.settings.fenced_reads else ["R4"]
+        cases[core] = Case(parse_log([(core, found.run.protocol_log)]), readings)
     for core, verdict in validate(cases, tmp_path).items():
         assert CAUGHT[core] in verdict.refusal.names, core

@@ -91,4 +91,4 @@ def test_a_table_that_checks_only_its_top_page_does():
         kind = TopPageOnly
 
     with pytest.raises(AssertionError):
-        run_state_machine_as_test(Careless, settings=SETTINGS)
+        run_state_machine_as_test(Careless, settings=settings(SETTINGS, max_examples=3000))

@@ -26,8 +26,8 @@ UNTIL = st.sampled_from(["", "", "", "P1b", "Reconfig", "Join", "Replicate", "Ex
 
 
 class Replicator(RuleBasedStateMachine):
-    core = REPAIRED
-    reached = Counter()
+    """A subclass has the `core` to drive, and a count of the hard states `reached`."""
+
     run = None
 
     @initialize(
