@@ -39,8 +39,7 @@ def nbdkit(folder: Path, size: int) -> Iterator[Path]:
 
 @contextmanager
 def replicator(folder: Path, options: Options, size: int) -> Iterator[Served]:
-    options = replace(options, socket=str(folder / "nbd.sock"), size=size)
-    with Served(folder, options) as device:
+    with Served(folder, replace(options, size=size)) as device:
         yield device
     shutil.rmtree(folder)
 

@@ -29,16 +29,17 @@ from durcut.model._rollbaccine.runtime.tampering import Attacker
 MIB = 1 << 20
 TARGET = 0.25  # of the baseline's random writes, with f = 1
 SMALL = 64 * MIB
+SOCKET = "nbd.sock"
 
 BASELINE, STANDARD, LOCAL = "nbdkit's Python plugin", "f = 1", "f = 1, local reads"
 CONFIGURATIONS = {
-    "f = 0": Options("", f=0),
-    STANDARD: Options(""),
-    "f = 2": Options("", f=2),
-    "f = 1, synchronous": Options("", tuning=Tuning(synchronous=True)),
-    "f = 1, L = 1": Options("", tuning=Tuning(layers=1)),
-    "f = 1, L = 2": Options("", tuning=Tuning(layers=2)),
-    LOCAL: Options("", tuning=Tuning(fenced_reads=False)),
+    "f = 0": Options(SOCKET, f=0),
+    STANDARD: Options(SOCKET),
+    "f = 2": Options(SOCKET, f=2),
+    "f = 1, synchronous": Options(SOCKET, tuning=Tuning(synchronous=True)),
+    "f = 1, L = 1": Options(SOCKET, tuning=Tuning(layers=1)),
+    "f = 1, L = 2": Options(SOCKET, tuning=Tuning(layers=2)),
+    LOCAL: Options(SOCKET, tuning=Tuning(fenced_reads=False)),
 }
 WRITES, SYNCED_WRITES = Workload("write"), Workload("write", fsync=True)
 READS, LONE_READS = Workload("read"), Workload("read", depth=1)
@@ -137,7 +138,7 @@ def print_speeds(samples: Samples) -> None:
 
 def print_memory(scratch: Path, extra: int) -> None:
     def measure(layers: int, size: int) -> disks.Memory:
-        options = Options("", tuning=Tuning(layers=layers))
+        options = Options(SOCKET, tuning=Tuning(layers=layers))
         with disks.replicator(scratch / "memory", options, size) as device:
             return disks.memory_of_primary(device)
 
@@ -154,7 +155,7 @@ def print_memory(scratch: Path, extra: int) -> None:
 
 
 def print_recoveries(scratch: Path, size: int) -> None:
-    with disks.replicator(scratch / "recovery", Options(""), size) as device:
+    with disks.replicator(scratch / "recovery", Options(SOCKET), size) as device:
         fio.fill(device.socket)
         attacker = Attacker(device.folder)
 

@@ -12,6 +12,7 @@ import pytest
 from durcut._cli import main
 from durcut.model._rollbaccine.runtime import demo
 from durcut.model._rollbaccine.runtime.client import Client
+from durcut.model._rollbaccine.runtime.device import Trusted, new_device
 from durcut.model._rollbaccine.runtime.signals import STOP_SIGNALS
 from durcut.model._rollbaccine.runtime.tampering import Attacker
 
@@ -62,10 +63,12 @@ def durcut(capfd):
         ("ctl snapshot device", "holds no device"),
         ("ctl corrupt device a --blocks 9-1", "not a block or a range"),
         ("ctl recover device --timeout soon", "not a time"),
-        ("cluster init . --size 1M", "already exists"),
+        ("cluster init . --size 1M --etcd http://127.0.0.1:1", "already exists"),
         ("cluster status absent --matchmaker 127.0.0.1:1", "cannot read absent/device.json"),
         ("cluster status trusted --matchmaker nowhere", "write HOST:PORT"),
-        ("cluster matchmaker trusted --listen 7000", "write HOST:PORT"),
+        ("cluster init new --size 1M --etcd=", "state in etcd"),
+        ("cluster matchmaker trusted --listen 127.0.0.1:0", "state in etcd"),
+        (f"{NODE} --listen 7000", "write HOST:PORT"),
         (
             "cluster matchmaker trusted --listen 127.0.0.1:0 --etcd http://127.0.0.1:1",
             "not in etcd",
@@ -77,7 +80,7 @@ def durcut(capfd):
 )
 def test_bad_usage_is_status_2_and_loses_nothing(durcut, line, cause):
     Path("precious").write_text("kept")
-    durcut("cluster init trusted --size 1M")
+    Trusted.create(Path("trusted"), new_device(1 << 20, 1))
     assert cause in durcut(line, status=2)
     assert Path("precious").read_text() == "kept"
     assert not Path("device/trusted").exists()
@@ -87,7 +90,7 @@ def test_a_store_or_a_matchmaker_that_does_not_answer_is_status_3(durcut):
     init = "cluster init trusted --size 1M"
     assert "Connection refused" in durcut(f"{init} --etcd http://127.0.0.1:1", status=3)
     assert os.listdir() == []
-    durcut(init)
+    Trusted.create(Path("trusted"), new_device(1 << 20, 1))
     for verb in ("status", "start --timeout 200ms", "stop --timeout 200ms"):
         assert "the matchmaker" in durcut(f"cluster {verb} trusted --matchmaker 127.0.0.1:1", 3)
 

@@ -17,10 +17,15 @@ from durcut._cli.replicator import (
     tuning_options,
 )
 from durcut.model._rollbaccine.runtime import cluster
-from durcut.model._rollbaccine.runtime.device import Trusted, new_device
+from durcut.model._rollbaccine.runtime.device import Trusted
 from durcut.model._rollbaccine.runtime.events import Say, event
 from durcut.model._rollbaccine.runtime.operator import Operator
-from durcut.model._rollbaccine.runtime.standalone import NodeOptions, run_matchmaker, run_node
+from durcut.model._rollbaccine.runtime.standalone import (
+    NodeOptions,
+    create_device,
+    run_matchmaker,
+    run_node,
+)
 
 _trusted = click.argument("trusted", type=FOLDER)
 _matchmaker = click.option(
@@ -32,8 +37,8 @@ _matchmaker = click.option(
 def command() -> None:
     """Run a rollback-resistant disk on several hosts. The TEE is simulated.
 
-    Run init once, and copy the folder TRUSTED to each host. Then run a matchmaker and the nodes,
-    and give the command start.
+    Run `init` once, and copy the folder TRUSTED to each host. Then run one `matchmaker`, a `node`
+    for each disk, and `start`.
     """
 
 
@@ -41,12 +46,12 @@ def command() -> None:
 @_trusted
 @click.option("--size", required=True, callback=quantities.size, help="Such as 64M.")
 @click.option("-f", "--f", "f", default=1, show_default=True, help="Failures that it survives.")
-@click.option("--etcd", default="", metavar="URLS", help="Keep the matchmaker's state in etcd.")
+@click.option("--etcd", required=True, metavar="URLS", help="Where the matchmaker's state goes.")
 @json_option
 def init(trusted: Path, size: int, f: int, etcd: str, as_json: bool) -> None:
     """Create a device: its keys, and the matchmaker's state."""
     with telling(as_json) as say:
-        device = Trusted.create(trusted, new_device(size, f, etcd)).device
+        device = create_device(trusted, size, f, etcd)
         say(event("created", f"created device {device.id} in {trusted}", device=device.id))
 
 
@@ -57,7 +62,7 @@ def init(trusted: Path, size: int, f: int, etcd: str, as_json: bool) -> None:
 @log_option
 @json_option
 def matchmaker(trusted: Path, listen: str, etcd: str, log: Path | None, as_json: bool) -> None:
-    """Run the matchmaker. It may be restarted at any time."""
+    """Run the matchmaker, which may be restarted at any time."""
     with telling(as_json) as say:
         asyncio.run(run_matchmaker(Trusted(trusted, etcd), listen, log, say))
 
@@ -93,7 +98,7 @@ def node(
     log: Path | None,
     as_json: bool,
 ) -> None:
-    """Run a node, which waits until start names it.
+    """Run a node, which waits until `start` names it.
 
     Ctrl-C or SIGTERM to a member stops the whole device in order. SIGKILL is a failure.
     """

@@ -7,7 +7,7 @@ import click
 
 from durcut._cli.replicator import FOLDER, json_option, telling, timeout_option
 from durcut.model._rollbaccine.runtime.control import Command, Verb, send
-from durcut.model._rollbaccine.runtime.events import event
+from durcut.model._rollbaccine.runtime.events import counted, event
 from durcut.model._rollbaccine.runtime.tampering import Attacker
 
 _folder = click.argument("folder", metavar="DIR", type=FOLDER)
@@ -114,4 +114,5 @@ def corrupt(folder: Path, nodes: tuple[str, ...], blocks: range, as_json: bool) 
         attacker = Attacker(folder)
         for disk in attacker.disks(nodes):
             attacker.corrupt(disk, blocks)
-            say(event("corrupt", f"damaged {len(blocks)} pages of disk {disk}", disk=disk))
+            pages = counted(len(blocks), "page")
+            say(event("corrupt", f"damaged {pages} of disk {disk}", disk=disk))

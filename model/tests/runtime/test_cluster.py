@@ -14,9 +14,9 @@ BLOCK = 4096
 
 
 class Cluster:
-    def __init__(self, rig, size="1M"):
+    def __init__(self, rig, etcd_urls, size="1M"):
         self.rig = rig
-        rig.start("cluster", "init", "trusted", "--size", size, *rig.store_options).ends()
+        rig.start("cluster", "init", "trusted", "--size", size, "--etcd", etcd_urls).ends()
         self.address = "127.0.0.1:0"
         self.start_matchmaker("trusted")
 
@@ -33,7 +33,7 @@ class Cluster:
     def _launch(self, label, socket):
         trusted = self.rig.folder / f"trusted-{label}"
         if not trusted.exists():
-            only_nodes = shutil.ignore_patterns("disk-key.json", "matchmaker.json")
+            only_nodes = shutil.ignore_patterns("disk-key.json")
             shutil.copytree(self.rig.folder / "trusted", trusted, ignore=only_nodes)
         listen = f"127.0.0.{ord(label) - ord('a') + 2}:0"
         options = ["--disk", label, "--listen", listen, "--matchmaker", self.address]
@@ -49,8 +49,9 @@ class Cluster:
         return {line["label"]: (line["role"], line["state"]) for line in lines}
 
 
-def test_a_device_is_started_recovered_stopped_and_restarted(either_rig):
-    rig, cluster, data = either_rig, Cluster(either_rig), os.urandom(5 * BLOCK)
+def test_a_device_is_started_recovered_stopped_and_restarted(rig, etcd):
+    cluster, data = Cluster(rig, f"http://127.0.0.1:1,{etcd.url}"), os.urandom(5 * BLOCK)
+    shutil.copytree(rig.folder / "trusted", rig.folder / "elsewhere")
     a, b = cluster.nodes("ab")
     cluster.run("start", "a", "b").expect("serving")
     shutil.copytree(rig.folder / "a", rig.folder / "old")
@@ -59,7 +60,7 @@ def test_a_device_is_started_recovered_stopped_and_restarted(either_rig):
     a.kill()
     cluster.matchmaker.kill()
     shutil.copytree(rig.folder / "old", rig.folder / "a", dirs_exist_ok=True)
-    cluster.start_matchmaker("trusted")
+    cluster.start_matchmaker("elsewhere")
     (a,) = cluster.nodes("a")
     assert cluster.run("start").expect("serving")["repaired"] == {a.name: 5, b.name: 0}
     assert cluster.roles() == {"a": ("primary", "serving"), "b": ("backup", "up")}
@@ -80,8 +81,8 @@ def test_a_device_is_started_recovered_stopped_and_restarted(either_rig):
     assert not list(rig.folder.glob("*.sock"))
 
 
-def test_after_more_than_f_failures_start_refuses_and_changes_nothing(either_rig):
-    rig, cluster = either_rig, Cluster(either_rig)
+def test_after_more_than_f_failures_start_refuses_and_changes_nothing(rig, etcd):
+    cluster = Cluster(rig, etcd.url)
     nodes = cluster.nodes("ab")
     cluster.run("start", "a", "b")
     rig.write(0, b"data", "a.sock")
@@ -96,8 +97,8 @@ def test_after_more_than_f_failures_start_refuses_and_changes_nothing(either_rig
     assert (rig.fingerprint(*folders), store.load()) == before
 
 
-def test_a_backup_is_promoted_and_the_old_primary_leaves(rig):
-    cluster = Cluster(rig)
+def test_a_backup_is_promoted_and_the_old_primary_leaves(rig, etcd):
+    cluster = Cluster(rig, etcd.url)
     a, _ = cluster.nodes("ab")
     cluster.nodes("c", socket=False)
     cluster.run("start", "a", "b")
@@ -120,8 +121,8 @@ def test_a_backup_is_promoted_and_the_old_primary_leaves(rig):
     assert rig.read(0, 4, "b.sock") == b"data"
 
 
-def test_the_last_copy_does_not_leave_until_the_device_has_stopped(rig):
-    cluster = Cluster(rig)
+def test_the_last_copy_does_not_leave_until_the_device_has_stopped(rig, etcd):
+    cluster = Cluster(rig, etcd.url)
     a, b = cluster.nodes("ab")
     cluster.run("start", "a", "b")
     rig.write(0, b"data", "a.sock")
@@ -142,8 +143,8 @@ def test_the_last_copy_does_not_leave_until_the_device_has_stopped(rig):
     assert rig.read(0, 4, "a.sock") == b"data"
 
 
-def test_a_recovery_shows_how_far_it_has_come(rig):
-    cluster = Cluster(rig, "16M")
+def test_a_recovery_shows_how_far_it_has_come(rig, etcd):
+    cluster = Cluster(rig, etcd.url, "16M")
     _, b = cluster.nodes("ab")
     cluster.run("start", "a", "b")
     rig.write(0, b"x" * (16 << 20), "a.sock")
@@ -157,14 +158,3 @@ def test_a_recovery_shows_how_far_it_has_come(rig):
         assert re.match(rf"{b.name} has scanned \d\d?% and repaired \d+ pages", progress)
         b.expect("trouble", "cannot write to b")
     assert start.ends().expect("serving")["repaired"][b.name] == 4096
-
-
-def test_with_etcd_the_matchmaker_may_move_to_another_host(rig, etcd):
-    rig.store_options = ["--etcd", f"http://127.0.0.1:1,{etcd.url}"]
-    cluster = Cluster(rig)
-    shutil.copytree(rig.folder / "trusted", rig.folder / "elsewhere")
-    cluster.nodes("ab")
-    cluster.run("start", "a", "b")
-    cluster.matchmaker.kill()
-    cluster.start_matchmaker("elsewhere")
-    cluster.run("stop").expect("stopped")

@@ -42,7 +42,7 @@ def test_a_read_of_a_bad_page_is_a_crash_and_then_a_repair(rig, block):
     with pytest.raises(ConnectionError):
         rig.read(block * BLOCK, 3)
     server.expect("failed", f"block {block} fails its integrity check")
-    server.expect("serving", "repaired 1 pages")
+    server.expect("serving", "repaired 1 page")
     assert rig.read(0, 10 * BLOCK) == b"new".ljust(10 * BLOCK, b"\0")
 
 

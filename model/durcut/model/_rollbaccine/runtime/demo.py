@@ -12,7 +12,7 @@ from typing import Literal, Protocol
 
 from .client import Client
 from .errors import Refused
-from .events import Say, event
+from .events import Say, counted, event
 from .served import Served
 from .supervisor import Options
 from .tampering import Attacker
@@ -92,7 +92,7 @@ def attack_plain_disk(folder: Path, tell: Tell) -> Outcome:
 
 def attack_lone_node(folder: Path, tell: Tell) -> Outcome:
     """With f = 0 any crash ends the device, rollback or not. So the attacker waits for a stop."""
-    guesser, options = _Guesser(tell), Options(str(folder / "nbd.sock"), _SIZE, f=0)
+    guesser, options = _Guesser(tell), Options("nbd.sock", _SIZE, f=0)
     with Served(folder, options) as device:
         attacker, disk = _copy_and_guess(device, guesser, tell)
     attacker.roll_back(disk, _SNAPSHOT)
@@ -108,13 +108,13 @@ def attack_lone_node(folder: Path, tell: Tell) -> Outcome:
 
 def attack_replicated(folder: Path, tell: Tell) -> Outcome:
     guesser = _Guesser(tell)
-    with Served(folder, Options(str(folder / "nbd.sock"), _SIZE, f=1)) as device:
+    with Served(folder, Options("nbd.sock", _SIZE, f=1)) as device:
         attacker, disk = _copy_and_guess(device, guesser, tell)
         device.tell("crash", disk)
         attacker.roll_back(disk, _SNAPSHOT)
         tell("The attacker kills the primary, puts the copy back, and starts it again.")
-        repaired = sum(device.tell("recover")[-1]["repaired"].values())
-        tell(f"The new primary checks its disk against the backup. Pages repaired: {repaired}.")
+        repaired = counted(sum(device.tell("recover")[-1]["repaired"].values()), "page")
+        tell(f"The new primary takes its hashes from the backup, and repairs {repaired}.")
         with Client(device.socket) as client:
             guesser.guess(client)
     return guesser.outcome

@@ -13,6 +13,10 @@ def event(kind: str, message: str, **details: object) -> Event:
     return {"event": kind, "message": message, **details}
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 class Narrator:
     """Says what a wait is for, once it has lasted, and then only when that changes."""
 

@@ -9,6 +9,7 @@ from ..core.messages import MATCHMAKER, Config, Halt
 from . import admission, wire
 from .device import Trusted
 from .errors import Unreachable
+from .events import counted
 from .link import Identity
 from .network import Network, new_name
 
@@ -82,7 +83,7 @@ class View:
             return ""
         news = [
             f"{name} has scanned {report.scanned * 100 // blocks}% "
-            f"and repaired {report.repaired} pages"
+            f"and repaired {counted(report.repaired, 'page')}"
             for name in joining
             if (report := self.reports[name]).scanned is not None
         ]

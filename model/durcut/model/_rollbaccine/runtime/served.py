@@ -18,16 +18,22 @@ class Served:
     """Is serving once entered, and stops in order when left. Raises what the supervisor met."""
 
     def __init__(self, folder: Path, options: Options) -> None:
+        """The socket's path is relative to the folder, so it is short however deep that is."""
         self.folder = folder
-        self.socket = Path(options.socket)
-        self._command = child_command("serve", str(folder), msgspec.json.encode(options).decode())
+        self.socket = folder / options.socket
+        self._command = child_command("serve", ".", msgspec.json.encode(options).decode())
 
     def __enter__(self) -> Self:
+        self.folder.mkdir(exist_ok=True)
         self._process = subprocess.Popen(
-            self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+            self._command,
+            cwd=self.folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
         )
         try:
-            self.serving = self._await("serving")
+            self._await("serving")
         except BaseException:
             self._end()
             raise

@@ -1,4 +1,4 @@
-"""`durcut cluster matchmaker` and `node`: one process, with no supervisor above it."""
+"""`durcut cluster init`, `matchmaker` and `node`: one process, with no supervisor above it."""
 
 import asyncio
 import ipaddress
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .addresses import Door, address_of, listen_tcp, split_address
 from .cluster import step_to_stop
-from .device import Trusted
+from .device import Device, Trusted, new_device
 from .errors import NodeFailed, SetupError, Unreachable
 from .events import Alarm, Narrator, Say, event
 from .host import Host, Tuning, start_host
@@ -33,7 +33,20 @@ class NodeOptions:
     tuning: Tuning
 
 
+def create_device(folder: Path, size: int, f: int, etcd: str) -> Device:
+    device = new_device(size, f, etcd)
+    _require_etcd(folder, device)
+    return Trusted.create(folder, device).device
+
+
+def _require_etcd(folder: Path, device: Device) -> None:
+    """Copies of a folder with the state in it would go stale, which is a rollback."""
+    if not device.etcd:
+        raise SetupError(f"a cluster keeps the matchmaker's state in etcd, and {folder} names none")
+
+
 async def run_matchmaker(trusted: Trusted, listen: str, log: Path | None, say: Say) -> None:
+    _require_etcd(trusted.folder, trusted.device)
     stop = asyncio.Event()
     on_stop_signal(stop.set)
     if log:

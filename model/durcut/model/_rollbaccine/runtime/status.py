@@ -1,10 +1,10 @@
 """The events that say how a device and its nodes are doing."""
 
-from dataclasses import asdict
-
 from . import wire
-from .events import Event, event
+from .events import Event, counted, event
 from .operator import View
+
+_SHOWN = ("ballot", "write_index", "clients", "scanned", "repaired", "trouble")
 
 
 def ballot_event(ballot: int, members: list[str]) -> Event:
@@ -16,7 +16,9 @@ def serving_event(view: View, where: str) -> Event:
     assert view.config
     members, ballot = view.config.members, view.state.newest
     repaired = {name: view.reports[name].repaired for name in members if name in view.reports}
-    repairs = "".join(f"; {name} repaired {n} pages" for name, n in repaired.items() if n)
+    repairs = "".join(
+        f"; {name} repaired {counted(n, 'page')}" for name, n in repaired.items() if n
+    )
     message = f"serving {where} under ballot {ballot}{repairs}"
     return event("serving", message, ballot=ballot, primary=view.config.primary, repaired=repaired)
 
@@ -39,11 +41,11 @@ def status_line(
     message = f"{name or label:<16} {role:<10} {state:<11}"
     if report:
         message += f" ballot {report.ballot}, write {report.write_index}"
-        message += f", {report.clients} clients" * report.serving
+        message += f", {counted(report.clients, 'client')}" * report.serving
         message += f", {report.scanned} blocks scanned" * (report.scanned is not None)
-        message += f", {report.repaired} pages repaired" * bool(report.repaired)
+        message += f", {counted(report.repaired, 'page')} repaired" * bool(report.repaired)
         message += f": {report.trouble}" * bool(report.trouble)
-    details = asdict(report) if report else {}
+    details = {field: getattr(report, field) if report else None for field in _SHOWN}
     return event(
         "status", message.rstrip(), label=label, node=name, role=role, state=state, **details
     )
