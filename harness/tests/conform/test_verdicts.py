@@ -4,7 +4,8 @@ import pytest
 
 from durcut.harness._conform import story
 from durcut.harness._conform.log import parse_log
-from durcut.harness._conform.validate import Case, Validator
+from durcut.harness._conform.validate import TRACE, Case, Validator
+from durcut.harness._tla.modules import parse_module
 from durcut.harness._tools.process import Deadline
 from durcut.model._rollbaccine.broken import BROKEN
 from durcut.model._rollbaccine.sim.parameters import Fixed
@@ -156,6 +157,23 @@ def test_an_acknowledgement_counts_only_if_it_was_both_sent_and_heard(verdicts, 
 
 def test_a_reading_that_forbids_a_step_is_named(verdicts):
     assert verdicts["needless probe"].refusal.accepted_without == ("R4",)
+
+
+@pytest.mark.parametrize(
+    ("crash", "verdict"),
+    [
+        ("Crash(n)", "conforms"),
+        ("up' = {} /\\ UNCHANGED <<seenBallot, copy, served, matchmaker, sent>>", "undecided"),
+    ],
+    ids=["as it is", "with a step of its own"],
+)
+def test_the_trace_module_takes_only_steps_of_the_spec(sample, tmp_path, crash, verdict):
+    validator = Validator()
+    validator.config = validator.config.with_sections(PROPERTY=("StaysInReplication",))
+    text = validator.modules[TRACE].text.replace("-> Crash(n)", f"-> {crash}")
+    validator.modules[TRACE] = parse_module(TRACE, text)
+    log = sample.after("q", "Respond", 0, {"node": "q", "action": "Crash"}).log()
+    assert validator.validate([Case(log)], tmp_path, Deadline(240))[0].name == verdict
 
 
 CAUGHT = {

@@ -82,12 +82,14 @@ Projection ==
 
 Shape == [f |-> F, nodes |-> Node, blocks |-> Block, unwritten |-> Unwritten]
 
+IsFirst == InUse = {} /\ up = Node
+
 (***************************************************************************)
 (* Prints a state, what is allowed in it, and the step that follows.  For  *)
 (* a counterexample, which has only states, Taken finds that step again.   *)
 (***************************************************************************)
 Show(allowed, taken) ==
-  PrintT(ToString(<<"durcut", IF InUse = {} THEN {Shape} ELSE {}, Projection, allowed, taken>>))
+  PrintT(ToString(<<"durcut", IF IsFirst THEN {Shape} ELSE {}, Projection, allowed, taken>>))
 
 Taken == {s \in Allowed \cup Invocations \cup Crashes
                   \cup {Proposal(b, sent'.matchA[b]) : b \in Ballot} : Takes(s)}

@@ -40,7 +40,8 @@ HasPrimaryAsRead(Q, b) == IF "R12" \in readings THEN PrimaryOptional(Q, b) ELSE 
 (* did not wait for it.  A step therefore lists the acknowledgements or    *)
 (* answers that its node had received, and may count no others.            *)
 (***************************************************************************)
-Acks == IF "acks" \in DOMAIN Logged THEN Logged.acks ELSE <<>>
+Acks    == IF "acks" \in DOMAIN Logged THEN Logged.acks ELSE <<>>
+Answers == IF "answers" \in DOMAIN Logged THEN Logged.answers ELSE <<>>
 
 IndexHeard(b, n) == IF n = Primary(b) THEN sent.index[b][n]
                     ELSE IF n \in DOMAIN Acks THEN Acks[n] ELSE -1
@@ -49,7 +50,7 @@ Heard(a) == INSTANCE Recovery WITH
               sent <- [sent EXCEPT !.index[a] = [n \in Members(a) |-> IndexHeard(a, n)]]
 
 ReplicatedAsHeard(b, i) == Heard(b)!Replicated(b, i) /\ Repaired!Replicated(b, i)
-AnsweredAsHeard(b)      == Repaired!Answered(b) \cap DOMAIN Logged.answers
+AnsweredAsHeard(b)      == Repaired!Answered(b) \cap DOMAIN Answers
 
 (***************************************************************************)
 (* After reads the whole log for each request.  We search only the indices *)
@@ -90,7 +91,7 @@ AcksWereSent(p) ==
   \A n \in DOMAIN Acks : /\ copy[p].ballot \in Ballot /\ n \in Backups(copy[p].ballot)
                          /\ sent.index[copy[p].ballot][n] >= Acks[n]
 
-AnswersWereSent(b) == \A n \in DOMAIN Logged.answers : NameOf(sent.p1b[b][n]) = Logged.answers[n]
+AnswersWereSent(b) == \A n \in DOMAIN Answers : NameOf(sent.p1b[b][n]) = Answers[n]
 
 TraceMatchA(n, b) ==
   LET c == [members |-> Logged.members, primary |-> Logged.primary, leader |-> n]
