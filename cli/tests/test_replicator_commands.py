@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +19,7 @@ from durcut.model._rollbaccine.runtime.tampering import Attacker
 
 DURCUT = Path(sys.executable).with_name("durcut")
 SERVE = "serve device --socket nbd.sock"
-NODE = "cluster node trusted a --disk a --matchmaker 127.0.0.1:1"
+NODE = "cluster node trusted a --disk a --matchmaker DEAD"
 
 
 @pytest.fixture(autouse=True)
@@ -27,12 +28,19 @@ def _own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def durcut(capfd):
+def dead_address():
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{unlistening.getsockname()[1]}"
+
+
+@pytest.fixture
+def durcut(capfd, dead_address):
     """Runs a command line in this process, and returns all that it printed."""
 
     def run(line, status=0):
         with pytest.raises(SystemExit) as ending:
-            main(line.split())
+            main(line.replace("DEAD", dead_address).split())
         printed = "".join(capfd.readouterr())
         assert ending.value.code == status, printed
         assert "internal error" not in printed
@@ -63,14 +71,14 @@ def durcut(capfd):
         ("ctl snapshot device", "holds no device"),
         ("ctl corrupt device a --blocks 9-1", "not a block or a range"),
         ("ctl recover device --timeout soon", "not a time"),
-        ("cluster init . --size 1M --etcd http://127.0.0.1:1", "already exists"),
-        ("cluster status absent --matchmaker 127.0.0.1:1", "cannot read absent/device.json"),
+        ("cluster init . --size 1M --etcd http://DEAD", "already exists"),
+        ("cluster status absent --matchmaker DEAD", "cannot read absent/device.json"),
         ("cluster status trusted --matchmaker nowhere", "write HOST:PORT"),
         ("cluster init new --size 1M --etcd=", "state in etcd"),
         ("cluster matchmaker trusted --listen 127.0.0.1:0", "state in etcd"),
         (f"{NODE} --listen 7000", "write HOST:PORT"),
         (
-            "cluster matchmaker trusted --listen 127.0.0.1:0 --etcd http://127.0.0.1:1",
+            "cluster matchmaker trusted --listen 127.0.0.1:0 --etcd http://DEAD",
             "not in etcd",
         ),
         (f"{NODE} --listen 0.0.0.0:0", "give this host's own address"),
@@ -88,11 +96,11 @@ def test_bad_usage_is_status_2_and_loses_nothing(durcut, line, cause):
 
 def test_a_store_or_a_matchmaker_that_does_not_answer_is_status_3(durcut):
     init = "cluster init trusted --size 1M"
-    assert "Connection refused" in durcut(f"{init} --etcd http://127.0.0.1:1", status=3)
+    assert "Connection refused" in durcut(f"{init} --etcd http://DEAD", status=3)
     assert os.listdir() == []
     Trusted.create(Path("trusted"), new_device(1 << 20, 1))
     for verb in ("status", "start --timeout 200ms", "stop --timeout 200ms"):
-        assert "the matchmaker" in durcut(f"cluster {verb} trusted --matchmaker 127.0.0.1:1", 3)
+        assert "the matchmaker" in durcut(f"cluster {verb} trusted --matchmaker DEAD", 3)
 
 
 @pytest.fixture

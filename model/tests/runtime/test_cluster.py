@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 
 import psutil
 import pytest
@@ -49,8 +50,15 @@ class Cluster:
         return {line["label"]: (line["role"], line["state"]) for line in lines}
 
 
-def test_a_device_is_started_recovered_stopped_and_restarted(rig, etcd):
-    cluster, data = Cluster(rig, f"http://127.0.0.1:1,{etcd.url}"), os.urandom(5 * BLOCK)
+@pytest.fixture
+def dead_url():
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{unlistening.getsockname()[1]}"
+
+
+def test_a_device_is_started_recovered_stopped_and_restarted(rig, etcd, dead_url):
+    cluster, data = Cluster(rig, f"{dead_url},{etcd.url}"), os.urandom(5 * BLOCK)
     shutil.copytree(rig.folder / "trusted", rig.folder / "elsewhere")
     a, b = cluster.nodes("ab")
     cluster.run("start", "a", "b").expect("serving")
@@ -91,7 +99,7 @@ def test_after_more_than_f_failures_start_refuses_and_changes_nothing(rig, etcd)
     store, folders = Trusted(rig.folder / "trusted").store(), [rig.folder / n for n in "ab"]
     before = rig.fingerprint(*folders), store.load()
     nodes = cluster.nodes("ab")
-    cluster.run("start", "--timeout", 2, status=1).expect("refused", "more than f = 1")
+    cluster.run("start", status=1).expect("refused", "more than f = 1")
     for node in nodes:
         node.stop().expect("left")
     assert (rig.fingerprint(*folders), store.load()) == before

@@ -2,6 +2,9 @@
 
 import os
 import shutil
+from contextlib import suppress
+
+import psutil
 
 from durcut.model._nbd import Command
 from durcut.model._rollbaccine.runtime.device import Trusted
@@ -95,7 +98,8 @@ def test_sigterm_to_every_process_under_load_is_an_orderly_stop(rig):
             client.send(Command.WRITE, block * BLOCK, BLOCK, data=b"x" * BLOCK)
         answered = [client.receive()[0] for _ in range(100)]
         for process in sorted(rig.processes(), key=lambda each: each.pid == server.process.pid):
-            process.terminate()
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
         server.ends()
     assert rig.processes() == []
     rig.serve()

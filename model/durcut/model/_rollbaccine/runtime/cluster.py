@@ -21,7 +21,7 @@ from .status import ballot_event, serving_event, state_of, status_line
 
 _POLL_SECONDS = 0.05
 # Nodes find a matchmaker that has restarted within a tick or two, so this is ample.
-_ABSENT_SECONDS = 10.0
+_ABSENT_SECONDS = 5.0
 
 
 async def status(operator: Operator, say: Say) -> None:

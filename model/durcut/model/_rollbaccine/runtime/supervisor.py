@@ -226,7 +226,8 @@ class Supervisor:
         if stop.is_set():
             return
         if not self._mending:
-            self._alarm.sound(view.trouble)
+            if view.trouble or view.reports.keys() == view.roster.keys():  # silence clears nothing
+                self._alarm.sound(view.trouble)
             await keeper.retire_strangers(view)
             return
         if waiting := await keeper.mend(view):
