@@ -40,6 +40,8 @@ ONE_RUN = CONFORM | {"runs": 1, "f": 1, "reads": "fenced"}
         (CONFORM | {"command": "true", "needs": ["no-such-tool"]}, "not-run", "no-such-tool"),
         (WALK, "failed", "never fired"),
         (WALK | {"property": "Follows"}, "undecided", "but it holds"),
+        (WALK | {"override": ["Node = {m, n}"]}, "failed", "no model value"),
+        (WALK | {"override": ['Block = {"k"}'], "property": "Follows"}, "failed", "raises"),
         (LOCAL_READS | {"property": "Strict"}, "failed", "Follows breaks"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

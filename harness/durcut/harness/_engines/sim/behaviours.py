@@ -14,6 +14,10 @@ from durcut.model._rollbaccine.sim.replay.behaviour import Behaviour, Moment, sp
 
 _PRINTED = "behaviours.txt"
 _FOLLOW = "DurcutFollow"
+_UNREADABLE = (
+    "a replay starts from ReplicationInit, with strings for nodes and values, numbers for blocks "
+    "and slots, and no model value"
+)
 
 
 def printing(model: Model) -> Model:
@@ -48,9 +52,12 @@ def read_behaviours(folder: Path) -> list[Behaviour]:
     found: list[tuple[Mapping[str, Any], list[Moment]]] = []
     file = folder / _PRINTED
     for report in spec.printed_values(file.read_text(encoding="utf-8") if file.exists() else ""):
-        _, shapes, state, allowed, taken = _frozen(report)
-        found += [(shape, []) for shape in shapes]
-        found[-1][1].append(Moment(state, allowed, min(taken, key=spell, default=None)))
+        try:
+            _, shapes, state, allowed, taken = _frozen(report)
+            found += [(shape, []) for shape in shapes]
+            found[-1][1].append(Moment(state, allowed, min(taken, key=spell, default=None)))
+        except (ValueError, IndexError):
+            raise ClaimError(_UNREADABLE) from None
     return [_behaviour(shape, moments) for shape, moments in found]
 
 

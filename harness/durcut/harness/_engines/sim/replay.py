@@ -75,7 +75,10 @@ class ReplayCheck(TlaCheck):
         for behaviour in behaviours.read_behaviours(scratch / "print"):
             if not deadline.remaining():
                 raise OutOfTime
-            replays.append(follow(behaviour, self._core, self._reads == "fenced"))
+            try:
+                replays.append(follow(behaviour, self._core, self._reads == "fenced"))
+            except Exception as error:  # not a divergence, so no refuted claim can count on it
+                return Outcome("failed", f"behaviour {len(replays) + 1} raises {error!r}")
         return self._judge(replays) if replays else Outcome("failed", "TLC printed no behaviour")
 
     def _judge(self, replays: list[Replay]) -> Outcome:
