@@ -128,7 +128,8 @@ def test_a_teacher_attacks_a_served_disk(durcut, server):
     for fault, cure, state in (("pause", "resume", "paused"), ("partition", "heal", "partitioned")):
         durcut(f"ctl {fault} device backup")
         assert states() == ["up", "serving", state]
-        durcut(f"ctl {cure} device")
+        assert "matchmaker" not in durcut(f"ctl {cure} device")
+        assert states() == ["up", "serving", "up"]
 
     durcut("ctl snapshot device")
     with Client(Path("nbd.sock")) as client:

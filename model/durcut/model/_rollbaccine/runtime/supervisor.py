@@ -274,11 +274,11 @@ class Supervisor:
             return await self._recover(command, say)
         others = [*self._fleet.nodes(), MATCHMAKER]
         labels = [resolve(target, self._keeper.disks, others) for target in command.targets]
-        if not labels and command.verb in ("resume", "heal"):
-            labels = [label for label in self._fleet.members if label != MATCHMAKER]
-            labels += [MATCHMAKER] * (
-                command.verb == "resume" and MATCHMAKER in self._fleet.members
-            )
+        if not labels and command.verb == "resume":
+            labels = [label for label, member in self._fleet.members.items() if member.paused]
+        if not labels and command.verb == "heal":
+            paused = self._fleet.paused()
+            labels = [label for label, name in self._fleet.nodes().items() if name not in paused]
         if down := [label for label in labels if not self._fleet.is_alive(label)]:
             raise SetupError(f"{down[0]} is not running")
         members = {label: self._fleet.members[label] for label in labels}
