@@ -51,6 +51,11 @@ Unharmed == Node \ victims
 PriorAndOrigin(b) == Prior(b) \cup ({sent.matchB[b].origin.ballot} \cap Ballot)
 
 NoFalseAlarm == attacks = 0 => DisksMatchHashes
+
+\* What AllJoined is for: a backup of a ballot that serves can still get its pages.
+NobodyStranded ==
+  \A n \in Node, k \in Block :
+     Fetching(n) /\ transfer[n].ballot \in served /\ Lacks(n, k) => \E m \in up : Wanted(n, k, Page(m, k))
 -----------------------------------------------------------------------------
 (***************************************************************************)
 (* Each of these is false, which shows that the bounds reach a hard state. *)
