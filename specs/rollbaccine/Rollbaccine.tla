@@ -267,11 +267,11 @@ BallotStep(b) ==
   \/ \E n \in Members(b) : \/ ReceiveReconfig(n, b) \/ InstallAndJoin(n, b)
                            \/ Receive(n, b) \/ PowerOff(n, b)
 
-NodeStep(n) ==
-  \/ DiskStep(n)
-  \/ \E s \in Slot : Answer(n, s)
-  \/ Fetching(n) /\ \/ StartOver(n)
-                    \/ \E k \in Block, m \in Node : FetchPage(n, k, m) \/ FailSupply(n, k, m)
+FetchStep(n) ==
+  /\ Fetching(n)
+  /\ StartOver(n) \/ \E k \in Block, m \in Node : FetchPage(n, k, m) \/ FailSupply(n, k, m)
+
+NodeStep(n) == DiskStep(n) \/ FetchStep(n) \/ \E s \in Slot : Answer(n, s)
 
 Step == (\E b \in Ballot : BallotStep(b)) \/ (\E n \in Node : NodeStep(n))
 

@@ -66,6 +66,7 @@ PROGRAMS = (
     Program("fio", "live trace claims", "apt-get install fio"),
     Program("nbdcopy", "tests", "apt-get install libnbd-bin"),
     Program("qemu-img", "tests", "apt-get install qemu-utils"),
+    Program("etcd", "durcut cluster, tests", "apt-get install etcd-server"),
     Program("cargo", "building", "make setup, or install Rust 1.88 or later"),
     Program("go", "make bench", "apt-get install golang-go", ("version",)),
 )
