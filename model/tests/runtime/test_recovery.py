@@ -114,3 +114,18 @@ def test_a_recovery_waits_for_etcd_and_clients_do_not(rig, etcd):
         server.expect("progress", "cannot reach the key")
     server.expect("serving")
     assert rig.read(0, 4) == b"data"
+
+
+def test_a_recovery_that_can_finish_outlives_a_second_failure(rig):
+    """So dies a spare backup that lacks more pages than it may keep aside."""
+    server = rig.serve("--nodes", 3, size="32M")
+    rig.write(0, data := os.urandom(32 << 20))
+    spare = rig.node_process("c")
+    rig.attacker.corrupt("c", range(len(data) // BLOCK))
+    rig.node_process("a").kill()
+    rig.wait_until(lambda: (c := rig.status("c"))["scanned"] is not None or c["ballot"] == 2)
+    spare.kill()
+    server.expect("failed", "c-")
+    server.expect("serving")
+    assert rig.read(0, len(data)) == data
+    server.stop()

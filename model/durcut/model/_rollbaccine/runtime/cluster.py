@@ -153,6 +153,8 @@ class _Starter:
         if not (lost := admission.shortfall(view.state, f, view.roster, "are gone")):
             self._refuse_at = None
             return
+        if view.may_collect(f, view.roster):
+            raise Unreachable(view.outstanding(self._operator.device.blocks))
         self._refuse_at = self._refuse_at or time.monotonic() + self._grace
         if time.monotonic() < self._refuse_at:
             raise Unreachable(lost)

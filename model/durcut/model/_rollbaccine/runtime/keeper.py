@@ -98,7 +98,12 @@ class Keeper:
     async def mend(self, view: View) -> str:
         """One step. Returns what it is waiting for, or nothing if all is well."""
         f, alive = self.operator.device.f, self.fleet.nodes()
-        if lost := admission.shortfall(view.state, f, alive.values(), "have failed"):
+        lost = admission.shortfall(view.state, f, alive.values(), "have failed")
+        # A new ballot would cut this one short. If none can follow, even a silent node is a hope.
+        present = {*alive.values()} if lost else view.reachable & {*alive.values()}
+        if (lost or not self.is_whole) and view.may_collect(f, present):
+            return view.outstanding(self.operator.device.blocks)
+        if lost:
             raise Refused(
                 f"{lost}. No node is left that knows which data is current, so a rollback could "
                 "not be noticed. Nothing was changed"

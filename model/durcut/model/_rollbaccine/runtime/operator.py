@@ -74,6 +74,25 @@ class View:
     def trouble(self) -> str:
         return next((f"{name}: {r.trouble}" for name, r in self.reports.items() if r.trouble), "")
 
+    def may_collect(self, f: int, present: Collection[str]) -> bool:
+        """Whether these nodes can finish the newest ballot, so that the earlier ones are forgotten.
+
+        Until then the failures of all of them count together (R7).
+        """
+        config = self.config
+        if not config or len(self.state.all_conf) == 1 or config.primary not in present:
+            return False
+        if self.is_serving:
+            return True
+        if self.proposers or config.leader not in present:
+            return False
+        if len({*config.members} & {*present}) <= f:
+            return False
+        leader = self.reports.get(config.leader)
+        if not leader or not self._is_joining(config.leader):
+            return True
+        return leader.scanned is not None and not leader.trouble
+
     def outstanding(self, blocks: int) -> str:
         """What the newest ballot is waiting for. Empty once all that can join it have."""
         assert self.config
