@@ -64,6 +64,8 @@ def durcut(capfd, dead_address):
         (f"{SERVE} --size 1M --etcd localhost", "write http://HOST:PORT"),
         (f"{SERVE} --size 1M --log precious/logs", "cannot keep logs in"),
         ("serve device --size 1M --socket precious", "precious exists and is not a socket"),
+        ("serve device --size 1M --socket .", ". exists and is not a socket"),
+        (f"{SERVE} --size 1M --log logs", "holds the logs of another device"),
         ("serve device --size 1M --socket no/such.sock", "cannot listen in no"),
         (f"serve device --size 1M --socket {'x' * 200}", "longer than 107 bytes"),
         ("serve precious --size 1M --socket nbd.sock", "is a file"),
@@ -88,6 +90,8 @@ def durcut(capfd, dead_address):
 )
 def test_bad_usage_is_status_2_and_loses_nothing(durcut, line, cause):
     Path("precious").write_text("kept")
+    Path("logs").mkdir()
+    Path("logs/matchmaker.jsonl").write_text('{"seq":1}\n')
     Trusted.create(Path("trusted"), new_device(1 << 20, 1))
     assert cause in durcut(line, status=2)
     assert Path("precious").read_text() == "kept"

@@ -3,7 +3,10 @@
 `version-1` is a stopped device of two blocks with f = 0. Its keys guard nothing else.
 """
 
+import errno
+import itertools
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -117,3 +120,18 @@ def test_a_first_start_that_fails_removes_only_its_own_files(rig):
     (rig.device / "disks/b").write_text("not a folder")
     rig.launch().ends(2).expect("error", "disks/b")
     assert list(rig.fingerprint()) == [rig.device / "disks/b"]
+
+
+def test_a_disk_without_room_gives_back_the_files_that_it_made(device, monkeypatch):
+    def allocate(descriptor, offset, length):
+        if next(calls):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "posix_fallocate", allocate)
+    (device / "disks/a/hashes").unlink()
+    for label, left in (("a", ["pages"]), ("b", [])):
+        calls = itertools.count()
+        disk = Disk(device / "disks" / label, Trusted(device / "trusted").device, layers=0)
+        with pytest.raises(SetupError, match="No space left"):
+            disk.prepare()
+        assert os.listdir(disk.folder) == left

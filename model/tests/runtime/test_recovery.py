@@ -1,12 +1,15 @@
 """Crashes, rollbacks and partitions of a device that is being served."""
 
 import os
+import socket
+from dataclasses import replace
 
 import pytest
 
 from durcut.model._nbd import Command
+from durcut.model._rollbaccine.runtime import stored
 from durcut.model._rollbaccine.runtime.device import Trusted
-from durcut.model._rollbaccine.runtime.errors import Refused
+from durcut.model._rollbaccine.runtime.errors import Refused, SetupError
 
 BLOCK = 4096
 
@@ -129,3 +132,33 @@ def test_a_recovery_that_can_finish_outlives_a_second_failure(rig):
     server.expect("serving")
     assert rig.read(0, len(data)) == data
     server.stop()
+
+
+def test_a_failover_to_a_disk_that_cannot_be_used_is_given_up(rig):
+    server = rig.serve()
+    rig.write(0, b"data")
+    (rig.device / "disks/c").write_text("not a folder")
+    rig.ctl("pause", "primary")
+    with pytest.raises(SetupError, match="disks/c"):
+        rig.ctl("failover")
+    server.expect("failed", "the failover to c is given up")
+    rig.ctl("resume")
+    assert rig.ctl("recover")[-1]["ballot"] == 1
+    assert rig.read(0, 4) == b"data"
+    rig.ctl("crash", "primary")
+    assert rig.ctl("recover")[-1]["primary"].startswith("a-")
+    assert rig.read(0, 4) == b"data"
+    server.stop()
+
+
+def test_disks_are_tampered_with_after_etcd_has_moved_and_while_it_is_down(rig, etcd):
+    rig.serve("--etcd", etcd.url).stop()
+    trusted = Trusted(rig.device / "trusted")
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        old = f"http://127.0.0.1:{unlistening.getsockname()[1]}"
+        stored.write(trusted.folder / "device.json", replace(trusted.device, etcd=old))
+        rig.serve("--etcd", etcd.url).stop()
+        assert rig.attacker.disks(("backup",)) == ["b"]
+    with etcd.down():
+        assert rig.attacker.disks(("b",)) == ["b"]

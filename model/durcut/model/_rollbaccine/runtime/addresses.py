@@ -65,7 +65,7 @@ class Door:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._draft = path.with_name(f".durcut-{secrets.token_hex(4)}")
+        self._draft = path.parent / f".durcut-{secrets.token_hex(4)}"
 
     def check(self) -> None:
         """Raises `SetupError` unless the path is free, or a dead server's."""
@@ -82,9 +82,13 @@ class Door:
         self._draft.unlink()
 
     def prepare(self) -> socket.socket:
+        self.discard()
+        return listen_unix(self._draft)
+
+    def discard(self) -> None:
+        """Clients stay with the socket that was published last."""
         with suppress(OSError):
             self._draft.unlink()
-        return listen_unix(self._draft)
 
     def publish(self) -> None:
         """From now on, clients reach the socket that was prepared last."""

@@ -67,6 +67,13 @@ class DiskFile:
         os.posix_fallocate(self._descriptor, 0, HEADER_SIZE + self._length)
         self.write(-HEADER_SIZE, self._header.ljust(HEADER_SIZE, b"\0"))
 
+    def remove(self) -> None:
+        if self.exists:
+            os.close(self._descriptor)
+            self._descriptor = -1
+            with suppress(OSError):
+                self.path.unlink()
+
     def read(self, offset: int, length: int) -> bytes:
         data = b""
         try:
@@ -147,12 +154,16 @@ class Disk:
     def prepare(self) -> None:
         if self.prepared:
             return
+        files = [file for file in (self._pages, self._hashes, self._tree) if file]
+        new = [file for file in files if not os.path.lexists(file.path) and not file.exists]
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._take_folder()
-            for file in filter(None, (self._pages, self._hashes, self._tree)):
+            for file in files:
                 file.allocate()
         except OSError as error:
+            for file in new:  # what they did get may be the last of the space
+                file.remove()
             raise SetupError(f"cannot prepare the disk {self.folder}: {cause(error)}") from None
         self.prepared = True
 

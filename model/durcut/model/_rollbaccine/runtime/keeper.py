@@ -40,6 +40,7 @@ class Keeper:
         self._listener: socket.socket | None = None
         self._starting: set[str] = set()  # the names that have yet to answer
         self._may_rally_at = 0.0
+        self._incumbent = ""  # the primary's disk, until a failover has proposed its ballot
 
     @classmethod
     def fresh(
@@ -49,12 +50,12 @@ class Keeper:
         run = Run(address_of(listener), trusted.device.etcd, tuning)
         keeper = cls(layout, trusted, run, disks, say)
         keeper._listener = listener
-        stored.write(layout.run / "run.json", keeper.run)
+        stored.write(layout.run_file, keeper.run)
         return keeper
 
     @classmethod
     def inherited(cls, layout: Layout, trusted: Trusted, say: Say) -> "Keeper":
-        return cls(layout, trusted, stored.read(layout.run / "run.json", Run), [], say)
+        return cls(layout, trusted, stored.read(layout.run_file, Run), [], say)
 
     @property
     def is_whole(self) -> bool:
@@ -92,8 +93,22 @@ class Keeper:
             with self.door.prepare() as listener:
                 self._spawn(label, listener)
             # Clients may as well wait for this one, unless another primary still serves them.
-            if not self.view or not self.view.is_serving:
+            if not self._incumbent and not (self.view and self.view.is_serving):
                 self.door.publish()
+
+    def fail_over(self, spare: str) -> None:
+        self._incumbent, self.disks = self.disks[0], [spare, *self.disks[1:]]
+
+    async def give_up_failover(self, reason: str) -> None:
+        """Goes back to the old primary's disk, unless a ballot may have deposed it."""
+        if not self._incumbent or not self.door:
+            return
+        spare, self.disks = self.disks[0], [self._incumbent, *self.disks[1:]]
+        self._incumbent = ""
+        self.door.discard()
+        await self.fleet.end(spare)
+        message = f"the failover to {spare} is given up: {reason}"
+        self._say(event("failed", message, node=spare, reason=reason))
 
     async def mend(self, view: View) -> str:
         """One step. Returns what it is waiting for, or nothing if all is well."""
@@ -136,7 +151,7 @@ class Keeper:
 
     async def _start_ballot(self, view: View, members: list[str]) -> str:
         config = await self.operator.admit(view, members, self.narrator.waiting)
-        self.has_proposed = True
+        self.has_proposed, self._incumbent = True, ""
         ballot = await self.operator.propose(config)
         self._say(ballot_event(ballot, members))
         return f"ballot {ballot} is starting"

@@ -37,10 +37,14 @@ class Layout:
     def control_socket(self) -> Path:
         return self.run / "control.sock"
 
-    def open_trusted(self) -> Trusted:
+    @property
+    def run_file(self) -> Path:
+        return self.run / "run.json"
+
+    def open_trusted(self, etcd: str = "") -> Trusted:
         if not self.trusted.is_dir():
             raise SetupError(f"{self.root} holds no device: {self.trusted} is missing")
-        return Trusted(self.trusted)
+        return Trusted(self.trusted, etcd)
 
 
 def disks_in_use(state: State) -> list[str]:

@@ -11,7 +11,6 @@ from ..core.matchmaker import Matchmaker
 from ..core.messages import MATCHMAKER, Petition, Ruling
 from . import wire
 from .device import Trusted
-from .errors import SetupError
 from .link import Identity, Link
 from .network import Network
 from .protocol_log import ProtocolLog
@@ -26,8 +25,7 @@ class Registrar:
         self._store = store
         self._log = ProtocolLog(log_folder, MATCHMAKER, f)
         self._logged = self._log.last_seq()
-        if self._logged > self.load().state.steps:
-            raise SetupError(f"{log_folder} holds the logs of another device")
+        self._log.check_ends_by(self.load().state.steps)
 
     def load(self) -> Ledger:
         ledger = self._store.load()

@@ -36,6 +36,10 @@ class ProtocolLog:
                 return int(msgspec.json.decode(self._path.read_bytes().splitlines()[-1])["seq"])
         return 0
 
+    def check_ends_by(self, seq: int) -> None:
+        if self._path and self.last_seq() > seq:
+            raise SetupError(f"{self._path.parent} holds the logs of another device")
+
     def write(self, steps: list[Step]) -> None:
         if not self._path:
             return

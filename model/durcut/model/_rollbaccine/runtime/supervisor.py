@@ -23,7 +23,7 @@ from .keeper import RETRY_SECONDS, Keeper
 from .layout import Layout, disks_in_use, resolve, spare_disks
 from .matchmaking import Registrar
 from .operator import View
-from .protocol_log import check_log_folder
+from .protocol_log import ProtocolLog, check_log_folder
 from .signals import on_stop_signal
 from .status import serving_event, state_of, status_line
 
@@ -141,6 +141,7 @@ def _open_device(layout: Layout, options: Options) -> tuple[Trusted, list[str]]:
         need, free = size * (options.nodes or f + 1), shutil.disk_usage(layout.root).free
         if need > free and not layout.disks.exists():
             raise SetupError(f"the disks need {need} bytes, and {layout.root} has {free} free")
+        ProtocolLog(options.tuning.log_folder, MATCHMAKER, f).check_ends_by(0)
         Trusted.create(layout.trusted, new_device(size, f, options.etcd))
     trusted = Trusted(layout.trusted, options.etcd)
     device = trusted.device
@@ -207,6 +208,7 @@ class Supervisor:
             except SetupError as error:
                 if not self._keeper.has_proposed:
                     raise
+                await keeper.give_up_failover(str(error))
                 self._settle(error)
                 self._wait_for(str(error))
                 delay = RETRY_SECONDS
@@ -332,8 +334,7 @@ class Supervisor:
         f = keeper.operator.device.f
         if missing := admission.shortfall(view.state, f, view.reachable, "do not answer"):
             raise Refused(f"{missing}. Nothing was changed")
-        spare = spare_disks([*keeper.disks, *self._fleet.nodes()])[0]
-        keeper.disks = [spare, *keeper.disks[1:]]
+        keeper.fail_over(spare_disks([*keeper.disks, *self._fleet.nodes()])[0])
 
     async def _status(self, say: Say) -> None:
         keeper, fleet = self._keeper, self._fleet

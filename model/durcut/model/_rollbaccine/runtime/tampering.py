@@ -8,10 +8,13 @@ import re
 import shutil
 from pathlib import Path
 
+from . import stored
 from .device import BLOCK_SIZE
 from .disk import FILES, HEADER_SIZE
 from .errors import SetupError, cause
+from .fleet import Run
 from .layout import Layout, disks_in_use, resolve
+from .stores import Store
 
 _CHUNK = 1 << 20
 
@@ -23,9 +26,17 @@ class Attacker:
 
     def disks(self, targets: tuple[str, ...]) -> list[str]:
         """The labels that the targets stand for; without any, all that are in use."""
-        in_use = disks_in_use(self._trusted.store().load().state)
         others = sorted(path.name for path in self._layout.disks.glob("*"))
+        if targets and {*targets} <= {*others}:  # then etcd may be down
+            return list(targets)
+        in_use = disks_in_use(self._store().load().state)
         return [resolve(target, in_use, others) for target in targets] or in_use
+
+    def _store(self) -> Store:
+        """The last run knows where etcd has moved to."""
+        if self._trusted.device.etcd and self._layout.run_file.exists():
+            return self._layout.open_trusted(stored.read(self._layout.run_file, Run).etcd).store()
+        return self._trusted.store()
 
     def snapshot(self, label: str, name: str) -> Path:
         disk, snapshot = self._layout.disks / label, self._snapshot(label, name)
@@ -52,11 +63,14 @@ class Attacker:
                 _copy(file, disk / file.name, range(file.stat().st_size))
 
     def corrupt(self, label: str, blocks: range) -> None:
-        span = self._span(blocks)
-        with open(self._layout.disks / label / "pages", "r+b") as pages:
-            pages.seek(span.start)
-            for _ in blocks:
-                pages.write(os.urandom(BLOCK_SIZE))
+        span, path = self._span(blocks), self._layout.disks / label / "pages"
+        try:
+            with open(path, "r+b") as pages:
+                pages.seek(span.start)
+                for _ in blocks:
+                    pages.write(os.urandom(BLOCK_SIZE))
+        except OSError as error:
+            raise SetupError(f"cannot write to {path}: {cause(error)}") from None
 
     def _span(self, blocks: range) -> range:
         if blocks.stop > (count := self._trusted.device.blocks):
