@@ -36,6 +36,13 @@ def test_a_violation_is_told_line_by_line():
     ]
 
 
+def test_a_request_that_is_lost_on_many_blocks_is_told_once():
+    wide = LOST.read_bytes().replace(b'"block":0', b'"block":0,"count":8')
+    status, out, _ = check("-", input=wide)
+    assert (status, out.count("lost-flushed-write")) == (1, 1)
+    assert "violations on 7 more blocks" in out
+
+
 def test_a_pass_says_what_it_tested_and_where_models_differ():
     status, out, _ = check("--model", "LINUX", LITMUS / "preflush-payload-lost.jsonl")
     assert status == 0

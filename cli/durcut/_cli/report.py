@@ -23,9 +23,10 @@ def text(result: Result) -> str:
     if result.undecided:
         block = "" if result.undecided.block is None else f"block {result.undecided.block}: "
         lines.append(f"  {block}{result.undecided.reason}; try a larger --timeout or --memory")
-    for violation in _sample(result.violations):
+    told = _sample(result.violations)
+    for violation in told:
         lines += ["", *_story(violation)]
-    untold = result.violating_blocks - min(len(result.violations), MOST_TOLD)
+    untold = result.violating_blocks - len(told)
     notes = [f"warning: {warning}" for warning in result.warnings]
     if untold:
         notes.insert(0, f"note: violations on {_count(untold, 'more block')}; see --json")
@@ -45,9 +46,13 @@ def printable(name: str) -> str:
 
 
 def _sample(violations: tuple[Violation, ...]) -> list[Violation]:
-    """The earliest few, but one of each kind before a second of any."""
+    """The earliest few, but one of each kind before a second of any.
+
+    A request that is lost on many blocks is told once.
+    """
+    first_of_lines = {v.lines: at for at, v in reversed(list(enumerate(violations)))}
     first_of_kind = {v.kind: at for at, v in reversed(list(enumerate(violations)))}
-    order = sorted(range(len(violations)), key=lambda at: at not in first_of_kind.values())
+    order = sorted(first_of_lines.values(), key=lambda at: (at not in first_of_kind.values(), at))
     return [violations[at] for at in sorted(order[:MOST_TOLD])]
 
 
