@@ -108,6 +108,7 @@ def test_no_other_answer_passes(folder, apalache, expect, outcome, status):
         ({"init": "Odd"}, "failed", "Odd => IndInv is false"),
         ({"property": "Small"}, "failed", "IndInv => Small is false"),
         ({"override": ["Stride = 1"]}, "failed", "IndInv /\\ Next => IndInv' is false"),
+        ({"override": ["Stride = 2", "After <- Successor"]}, "failed", "IndInv' is false"),
         ({"next": "Stuck"}, "failed", "vacuous"),
         ({"property": "Absent", "expect": "refuted"}, "failed", "Absent"),
         ({"expect": "refuted"}, "failed", "but it holds"),
