@@ -163,6 +163,21 @@ def test_the_demo_has_the_outcomes_of_the_paper(tmp_path):
     assert os.listdir() == []
 
 
+def test_a_demo_whose_terminal_closes_leaves_nothing(tmp_path):
+    with subprocess.Popen(
+        [DURCUT, "demo"],
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as process:
+        assert any("f = 0" in line for line in process.stdout)
+        process.send_signal(signal.SIGHUP)
+        process.communicate()
+    assert process.returncode == 128 + signal.SIGHUP
+    assert os.listdir() == []
+
+
 def test_without_the_rollback_the_demo_detects_nothing_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(Attacker, "roll_back", lambda *arguments: None)
     monkeypatch.setattr(demo, "ACTS", [act for act in demo.ACTS if act.disk == "f0"])

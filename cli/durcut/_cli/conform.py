@@ -1,6 +1,7 @@
 """`durcut conform`."""
 
 import json
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -64,6 +65,9 @@ def command(
     """
     if memory < _LEAST_MEMORY:
         raise click.BadParameter("TLC needs at least 16M", param_hint="--memory")
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the temporary folder is removed
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, frame: sys.exit(128 + number))
     deadline = Deadline(timeout)
     try:
         case = Case(read_log([Path(log) for log in logs]), readings)

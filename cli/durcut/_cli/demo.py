@@ -20,7 +20,9 @@ def command(as_json: bool) -> None:
     It succeeds on a plain disk, is detected with f = 0, and is survived with f = 1. Any other
     outcome is exit status 1. The nodes are real processes, in a temporary folder.
     """
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the temporary folder is removed
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, frame: sys.exit(128 + number))
     with telling(as_json) as say, tempfile.TemporaryDirectory(prefix="durcut-") as folder:
         as_expected = play(Path(folder), say)
     sys.exit(Status.OK if as_expected else Status.VIOLATION)

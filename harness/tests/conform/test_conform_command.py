@@ -1,8 +1,11 @@
 """`durcut conform`, as a whole process."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -50,3 +53,16 @@ def test_bad_input_names_its_cause(tmp_path, options, cause):
     result = conform(tmp_path, *options)
     assert (result.returncode, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+def test_sigterm_leaves_no_temporary_folder(sample, tmp_path):
+    (log := tmp_path / "run.jsonl").write_text(sample.text(lambda step: True))
+    (scratch := tmp_path / "scratch").mkdir()
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen([DURCUT, "conform", log], env=environment) as process:
+        while not any(scratch.glob("durcut-*/*")):
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.terminate()
+    assert process.returncode == 128 + signal.SIGTERM
+    assert not any(scratch.iterdir())
