@@ -97,9 +97,12 @@ fn decide(
         }
         Solution::Consistent => {}
     }
-    tested::add_writes(&mut report.tested, &problem, unhurried);
     if report.verdict == Verdict::Consistent {
+        tested::add_writes(&mut report.tested, &problem, unhurried);
         report.warnings.extend(untested(&report.tested).map(String::from));
+    } else {
+        // The search may have stopped at the time limit, with most blocks still to go.
+        tested::add_writes(&mut report.tested, &problem, unhurried.at_most(allowance));
     }
     report.other_models = others::verdicts(history, &problem, known, budget.at_most(allowance));
     Ok(())

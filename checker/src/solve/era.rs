@@ -179,7 +179,16 @@ impl<'a> EraChecker<'a> {
         let from = era.last_required().unwrap_or(0);
         let horizon = first_left_out.unwrap_or(NEVER).min(first_ambiguous(era, start, from));
         let mut cuts = Starts::default();
-        let report = &mut |values: &[Value]| cuts.add(values);
+        let (memory, mut unmeasured) = (self.sweeper.budget.memory, 0);
+        let report = &mut |values: &[Value]| {
+            cuts.add(values);
+            unmeasured += size_of_val(values);
+            if unmeasured <= memory / 8 {
+                return Ok(());
+            }
+            unmeasured = 0;
+            if cuts.footprint() > memory { Err(Stop::Memory) } else { Ok(()) }
+        };
         let spare = Spare { from, horizon, is_of_interest: &|value| era.wants(value), report };
         let failure = self.sweeper.run(&self.allowed, start, Goal::Spare(spare))?;
         let has_cut = from == 0 || !cuts.choices.is_empty();

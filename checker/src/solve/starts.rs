@@ -37,18 +37,19 @@ impl Starts {
     /// Adds a choice, merging it with the last one if either holds the other.
     #[inline]
     pub fn add(&mut self, values: &[Value]) {
-        let holds_all =
-            |start: &[Value], part: &[Value]| part.iter().all(|value| start.contains(value));
-        match self.choices.last() {
-            Some(last) if holds_all(last, values) => return,
-            Some(last) if holds_all(values, last) => _ = self.choices.pop(),
-            _ => {}
+        let holds_all = |start: &[Value], part: &[Value]| {
+            part.iter().all(|value| start.binary_search(value).is_ok())
+        };
+        if self.choices.last().is_some_and(|last| holds_all(last, values)) {
+            return;
         }
         let mut start = Start::from_slice(values);
         if start.len() > 1 {
             start.sort_unstable();
             start.dedup();
+            start.shrink_to_fit();
         }
+        self.choices.pop_if(|last| holds_all(&start, last));
         self.choices.push(start);
     }
 

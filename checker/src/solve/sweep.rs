@@ -25,13 +25,14 @@ pub(super) struct Survivor {
     pub last_required: Line,
 }
 
-/// Asks, as each write from `from` on is invoked, which of the writes in flight no read so far needs.
+/// Asks, as writes from `from` on are invoked, which of the writes in flight no read so far needs.
+/// Between two exits the answer only grows, so it is reported once.
 pub(super) struct Spare<'a> {
     pub from: Line,
     /// Reads answered from here on may be outside the prefix, so they must not steer the sweep.
     pub horizon: Line,
     pub is_of_interest: &'a dyn Fn(Value) -> bool,
-    pub report: &'a mut dyn FnMut(&[Value]),
+    pub report: &'a mut dyn FnMut(&[Value]) -> Result<(), Stop>,
 }
 
 pub(super) enum Goal<'a> {
@@ -104,10 +105,17 @@ impl<'a> Sweeper<'a> {
         let mut successors = Vec::new();
         for exit in &timeline.exits {
             let now = exit.line();
+            let mut last_write = None;
             while let Some(entry) =
                 timeline.entries.get(sweep.flight.next).filter(|e| e.op.invoked < now)
             {
-                sweep.invoke(entry, &mut states, spare.as_mut());
+                sweep.invoke(entry, &mut states, spare.as_ref());
+                last_write = if entry.op.is_write() { Some(entry.op.invoked) } else { last_write };
+            }
+            if let Some(spare) = spare.as_mut().filter(|spare| last_write >= Some(spare.from)) {
+                let values = sweep.spare_values(&states);
+                (spare.report)(&values)?;
+                spend(&mut self.work, values.len(), &self.budget)?;
             }
             if now == NEVER {
                 break;
@@ -160,7 +168,7 @@ enum Role {
 
 impl<S: Slots> Sweep<'_, S> {
     #[inline(always)]
-    fn invoke(&mut self, entry: &Entry, states: &mut [State<S>], spare: Option<&mut Spare>) {
+    fn invoke(&mut self, entry: &Entry, states: &mut [State<S>], spare: Option<&Spare>) {
         let slot = entry.slot as usize;
         self.flight.enter(entry);
         if entry.op.is_read() {
@@ -171,15 +179,15 @@ impl<S: Slots> Sweep<'_, S> {
             if entry.op.answered > spare.from && (spare.is_of_interest)(entry.op.value) {
                 self.watched.insert(slot);
             }
-            if entry.op.invoked >= spare.from {
-                let unused = |&slot: &usize| states.iter().any(|state| !state.used.contains(slot));
-                let values =
-                    self.watched.members().filter(unused).map(|s| self.flight.entry(s).op.value);
-                (spare.report)(&values.collect::<smallvec::SmallVec<[Value; 8]>>());
-            }
         } else if self.survivor.is_some_and(|survivor| survivor.write == entry.op.invoked) {
             self.survivor_slot = Some(slot);
         }
+    }
+
+    #[inline(always)]
+    fn spare_values(&self, states: &[State<S>]) -> smallvec::SmallVec<[Value; 8]> {
+        let unused = |&slot: &usize| states.iter().any(|state| !state.used.contains(slot));
+        self.watched.members().filter(unused).map(|slot| self.flight.entry(slot).op.value).collect()
     }
 
     #[inline(always)]
