@@ -25,8 +25,9 @@ pub(crate) fn add_writes(tested: &mut Tested, problem: &Problem, budget: Budget)
     let runs = Runs::new(problem.lanes.len());
     let counts = together(problem.lanes.threads(), || {
         let (mut tally, mut scratch) = (Tally::default(), Vec::new());
-        while let Some(run) = runs.take().filter(|_| budget.check().is_ok()) {
-            run.for_each(|lane| tally.add(problem, problem.lanes.ops(lane, &mut scratch)));
+        let lanes = std::iter::from_fn(|| runs.take()).flatten();
+        for lane in lanes.take_while(|_| budget.check().is_ok()) {
+            tally.add(problem, problem.lanes.ops(lane, &mut scratch));
         }
         tally
     });
@@ -51,9 +52,10 @@ impl Tally {
             problem.flushed.get(op.era()).is_some_and(|&line| op.is_required(problem.model, line))
         };
         self.writes.clear();
-        let mut has_changed = false;
+        let (mut started_as, mut has_changed) = (problem.initial, false);
         for era in eras(ops) {
-            if let Some(read) = read_of_start(era).filter(|_| !self.writes.is_empty()) {
+            if let Some(read) = read_of_start(era) {
+                (started_as, has_changed) = (Some(read.value), false);
                 let source =
                     self.writes.iter().rposition(|(write, _)| write.value.explains(read.value));
                 let kept = source.map(|at| self.writes[at].0);
@@ -72,7 +74,7 @@ impl Tally {
             }
             for write in era.iter().filter(|op| op.is_write()) {
                 // Zeros written over zeros read back whether or not they survived.
-                has_changed |= Some(write.value) != problem.initial;
+                has_changed |= Some(write.value) != started_as;
                 self.writes.push((*write, has_changed && is_required(write)));
             }
         }

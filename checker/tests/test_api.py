@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import time
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,17 @@ def test_a_pass_that_tested_nothing_warns(events, warning):
     assert warning in result.warnings[0]
 
 
+def test_a_value_written_over_itself_is_not_counted_as_read_back():
+    def read_back(*events):
+        return durcut.check(events).tested.durable_writes_read_back
+
+    round_trip = [*write(0, "a", flags=["fua"]), *CRASH, *read(0, "a")]
+    assert read_back(*read(0, "a"), *round_trip) == 0
+    assert read_back(*read(0, "b"), *round_trip) == 1
+    assert read_back(HEADER, *round_trip, *round_trip) == 1
+    assert read_back(HEADER, *round_trip, *write(0, "b"), *round_trip) == 2
+
+
 def test_a_request_may_cover_a_whole_disk():
     start = [HEADER, *write(5, "a"), *write(0, "z", count=2**60), *FLUSH, *CRASH]
     assert durcut.check([*start, *read(0, "z", count=2**60), *read(2**64 - 1, "0")])
@@ -138,6 +150,43 @@ def test_a_search_past_its_limits_is_undecided():
         full = durcut.check(hard_history(7), memory=memory)
         assert (full.verdict, full.undecided.block) == ("undecided", block)
         assert "memory limit" in full.undecided.reason
+
+
+def check_within(seconds, events, **options):
+    deadline = time.monotonic() + seconds
+
+    def keep_to_deadline(*_):
+        assert time.monotonic() < deadline, "the check ignores its time limit"
+
+    return durcut.check(events, progress=keep_to_deadline, **options)
+
+
+def failed(op, **fields):
+    return [{"type": "invoke", "id": 1, "op": op, **fields}, {"type": "fail", "id": 1}]
+
+
+def test_the_time_limit_holds_after_a_violation_is_found():
+    events = [HEADER, *read(0, "x"), *request("write", block=1, values=["a"] * 100_000)]
+    events += request("discard", block=1, count=2**30) * 50_000 + CRASH
+    assert check_within(30, events, timeout=0.5).violations[0].kind == "never-written"
+
+
+def test_many_failed_writes_to_one_block_are_decided():
+    discards = [HEADER, *failed("discard", block=0) * 100_000, *CRASH, *read(0, "x")]
+    assert check_within(30, discards)
+    writes = [e for value in range(1, 8000) for e in failed("write", block=0, value=value)]
+    reads = [e for value in range(1, 8000) for e in read(0, value)]
+    assert check_within(30, [HEADER, *writes, *CRASH, *reads]).verdict == "violation"
+
+
+def test_the_limits_hold_while_cuts_are_listed():
+    """Each cut may end with any of the failed writes, or with one write that no other cut may."""
+    events = [HEADER]
+    for value in range(1, 40_000, 2):
+        events += failed("write", block=0, value=value) + write(0, value + 1)
+    events += CRASH + [e for value in range(1, 40_000) for e in read(0, value)]
+    assert "time limit" in check_within(30, events, timeout=0.2).undecided.reason
+    assert "memory limit" in check_within(30, events, memory=32 << 20).undecided.reason
 
 
 def test_a_hard_block_does_not_hide_a_violation_in_another():
