@@ -16,17 +16,20 @@ vars == <<log, durable, job>>
 
 Init == log = <<>> /\ durable = 0 /\ job = [s \in Slot |-> NoJob]
 
+\* With no backup to wait for (f = 0), the log is durable as soon as it grows.
+MayPersist == durable' \in {durable, Len(log')}
+
 Invoke(s, r) ==
   /\ job[s] = NoJob
   /\ log' = IF r.op = "read" THEN log ELSE Append(log, r)
   /\ job' = [job EXCEPT ![s] = Job(r, Len(log'))]
-  /\ UNCHANGED durable
+  /\ MayPersist
 
 (***************************************************************************)
 (* The device may spend an index on nothing, and makes the log durable at  *)
 (* its own pace.                                                           *)
 (***************************************************************************)
-Pad == log' = Append(log, Flush) /\ UNCHANGED <<durable, job>>
+Pad == log' = Append(log, Flush) /\ MayPersist /\ UNCHANGED job
 
 Persist(i) == i \in (durable + 1)..Len(log) /\ durable' = i /\ UNCHANGED <<log, job>>
 

@@ -52,7 +52,9 @@ def run(command, seed):
         if "qcow2" in command:
             subprocess.run("qemu-img create -q -f qcow2 disk.qcow2 64M", shell=True, check=True)
         uri = "nbd+unix:///?socket=disk.sock"
-        return probe(uri, command, Path("out"), seed=seed, seconds=math.inf, patience=120).result
+        # The scan for data would stop at a server that fails reads at random.
+        options = {"seconds": math.inf, "patience": 120, "destroy_data": True}
+        return probe(uri, command, Path("out"), seed=seed, **options).result
 
 
 def main(seeds, pattern=""):
