@@ -62,3 +62,8 @@ def test_a_second_run_must_be_allowed_to_overwrite_both_the_history_and_the_disk
         assert advice in done.stderr
         assert (Path("out.jsonl").read_bytes(), Path("disk.img").read_bytes()) == before
     assert probe("writeback", "--crashes=1", "--force", "--destroy-data").exit_code == 0
+
+
+def test_a_time_that_is_no_number_is_refused():
+    done = probe("writeback", "--timeout=nan")
+    assert (done.exit_code, "nan is not a number" in done.stderr) == (2, True)

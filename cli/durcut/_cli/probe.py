@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from durcut._cli import report
+from durcut._cli.quantities import not_nan
 from durcut._cli.status import OF_VERDICT, BadInput
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._probe import CRASHES, PATIENCE, SECONDS, Interrupted, Outcome, probe
@@ -45,6 +46,7 @@ from durcut.harness._probe import CRASHES, PATIENCE, SECONDS, Interrupted, Outco
     default=SECONDS,
     show_default=True,
     type=click.FloatRange(min=0),
+    callback=not_nan,
     metavar="SECONDS",
     help="Start no new round after this long.",
 )
@@ -53,6 +55,7 @@ from durcut.harness._probe import CRASHES, PATIENCE, SECONDS, Interrupted, Outco
     default=PATIENCE,
     show_default=True,
     type=click.FloatRange(min=0, min_open=True),
+    callback=not_nan,
     metavar="SECONDS",
     help="How long the server may take to start, or to answer a request.",
 )

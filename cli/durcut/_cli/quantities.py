@@ -1,10 +1,18 @@
-"""Durations and sizes as people type them, as callbacks for Click options."""
+"""Durations and sizes as people type them, for Click options."""
 
+import math
 import re
 
 import click
 
 _NUMBER = r"(\d{1,30}(?:\.\d*)?(?:e-?\d{1,2})?|\.\d+)\s*"
+
+
+def not_nan(ctx: click.Context, param: click.Parameter, value: float) -> float:
+    """No comparison with NaN is true, so it passes every range and no deadline ever comes."""
+    if math.isnan(value):
+        raise click.BadParameter("nan is not a number of seconds")
+    return value
 
 
 def seconds(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:

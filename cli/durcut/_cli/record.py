@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from durcut._cli.quantities import not_nan
 from durcut._cli.status import BadInput
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._record import record
@@ -40,6 +41,7 @@ def _say(message: str) -> None:
     default=5.0,
     show_default=True,
     type=click.FloatRange(min=0),
+    callback=not_nan,
     metavar="SECONDS",
     help="How long to wait for a server that is down, at the start and for each client.",
 )

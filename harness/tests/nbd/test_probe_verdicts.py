@@ -32,7 +32,8 @@ def test_faulty_server_is_convicted(lab, options):
 
 @pytest.mark.parametrize("options", options_for("consistent"))
 def test_honest_server_passes(lab, options):
-    result = run(lab, lab.mock(options), crashes=15)  # every kind of round
+    # 15 crashes reach every kind of round. A read that fails would stop the scan for data.
+    result = run(lab, lab.mock(options), crashes=15, destroy_data="errors=" in options)
     assert (result.verdict, result.tested.crashes) == ("consistent", 15)
     assert result.tested.durable_writes_read_back > 100
 
