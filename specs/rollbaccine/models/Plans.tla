@@ -58,4 +58,7 @@ Proposals(b) == IF ~Proposed(b) /\ Due(b) THEN UNION {Outcomes(b, move) : move \
 Crashed == {n \in Node \ up : copy[n].ballot \notin sent.halt}
 
 MayCrash(n) == Cardinality(Crashed) < MaxCrashes /\ \E b \in Ballot : n \in Members(b)
+
+\* False, which shows that random behaviours get that far.
+NeverThirdRecovery == 4 \notin served
 =============================================================================
