@@ -35,6 +35,10 @@ Newcomers(b, move) == CASE move = "all"                   -> AllNew(b)
 
 PlannedNodes == UNION {UNION {Newcomers(b, move) : move \in Moves[b]} : b \in DOMAIN Moves}
 
+\* For Config: the same set, in a form that TLC lists once and not at each use.
+ListedConfigs ==
+  TLCEval(UNION {{c \in [members : {M}, primary : M, leader : M] : WellFormed(c)} : M \in SUBSET Node})
+
 Conf(p, backups, leader) == [members |-> {p} \cup backups, primary |-> p, leader |-> leader]
 
 Outcomes(b, move) ==
