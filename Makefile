@@ -15,10 +15,10 @@ RUST_SOURCES := Cargo.toml Cargo.lock checker/Cargo.toml checker/binding/Cargo.t
 .PHONY: check check-deep test lint bench bench-checker bench-replicator setup build help clean
 .NOTPARALLEL:
 
-check: needs-claims+nbd build ## Run every claim
+check: needs-claims+nbd+coq+vm build ## Run every claim
 	@$(VERIFY) $(ARGS)
 
-check-deep: needs-claims+nbd build ## The same, with the deep claims
+check-deep: needs-claims+nbd+coq+vm build ## The same, with the deep claims
 	@$(VERIFY) --deep $(ARGS)
 
 test: lint ## Run the linters, the type checker and the tests
@@ -41,7 +41,7 @@ bench-checker: needs-bench build ## Time the checker beside Porcupine
 bench-replicator: needs-nbd build ## Time the replicator beside nbdkit
 	$(VENV) bench/replicator.py $(ARGS)
 
-setup: needs-claims+nbd+test build ## Only install; leaves .venv/bin/durcut
+setup: needs-claims+nbd+coq+vm+test build ## Only install; leaves .venv/bin/durcut
 	@$(VENV) -m durcut.harness._tools.tlc_jar
 
 build: needs-build $(EXTENSION) ## Install just enough for durcut check, record and probe

@@ -14,7 +14,7 @@ PARTS = {
 }
 
 # The folders that hold claims. The package's own code and the tests stay out of the copy.
-SUITE = ("specs", "traces", "model", "harness")
+SUITE = ("specs", "proofs", "traces", "model", "harness")
 NOT_SUITE = ("durcut", "tests", "__pycache__", ".*")
 
 

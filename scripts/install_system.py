@@ -35,6 +35,12 @@ GROUPS = {
         "nbdkit-plugin-python": ["nbdkit", "python", "--version"],
         "fio": ["fio", "--version"],
     },
+    "coq": {
+        "coq": ["coqc", "--version"],
+        "libcoq-stdpp": ["sh", "-c", 'test -d "$(coqc -where)/user-contrib/stdpp"'],
+        "ocaml": ["ocamlopt", "-version"],
+    },
+    "vm": {"qemu-system-x86": ["qemu-system-x86_64", "--version"]},
     "test": {
         "etcd-server": ["etcd", "--version"],
         "libnbd-bin": ["nbdcopy", "--version"],

@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from durcut.harness._claims.claim import Check, Claim
 from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.apalache import ApalacheCheck
+from durcut.harness._engines.coq.check import CoqCheck
 from durcut.harness._engines.reserved import ReservedCheck
+from durcut.harness._engines.tamarin.check import TamarinCheck
 from durcut.harness._engines.tlc.check import TlcCheck
 from durcut.harness._engines.trace import read_trace_check
 
@@ -21,8 +23,8 @@ ENGINES: Mapping[str, Callable[[Claim, Fields], Check]] = {
     "tlc": TlcCheck,
     "apalache": ApalacheCheck,
     "trace": read_trace_check,
-    "coq": ReservedCheck,
-    "tamarin": ReservedCheck,
+    "coq": CoqCheck,
+    "tamarin": TamarinCheck,
     "sim": _read_sim_check,
     "vm": ReservedCheck,
 }

@@ -11,7 +11,7 @@ _BUNDLED = _PACKAGE / "_suite"  # setup.py fills it, in a wheel only
 _CHECKOUT = None if _BUNDLED.is_dir() else _PACKAGE.parents[2]
 
 # The top-level folders that may hold claims. setup.py bundles the same ones.
-_SUITE = ("specs", "traces", "model", "harness")
+_SUITE = ("specs", "proofs", "traces", "model", "harness")
 
 
 def suite_root() -> Path:

@@ -59,9 +59,22 @@ APALACHE = Program(
     "unpack a release of github.com/apalache-mc/apalache, and put its bin on PATH",
     ("version",),
 )
+COQ = Program("coqc", "coq claims, check --certify", "apt-get install coq libcoq-stdpp")
+OCAML = Program("ocamlopt", "coq claims, check --certify", "apt-get install ocaml")
+TAMARIN = Program(
+    "tamarin-prover",
+    "tamarin claims",
+    "unpack a release of github.com/tamarin-prover/tamarin-prover onto PATH, "
+    "and apt-get install maude graphviz",
+)
+QEMU = Program("qemu-system-x86_64", "durcut vm, vm claims", "apt-get install qemu-system-x86")
 PROGRAMS = (
     JAVA,
     APALACHE,
+    COQ,
+    OCAML,
+    TAMARIN,
+    QEMU,
     Program("nbdkit", "live trace claims", "apt-get install nbdkit nbdkit-plugin-python"),
     Program("fio", "live trace claims", "apt-get install fio"),
     Program("nbdcopy", "tests", "apt-get install libnbd-bin"),

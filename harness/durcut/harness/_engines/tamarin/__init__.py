@@ -1,0 +1,1 @@
+"""The `tamarin` engine."""

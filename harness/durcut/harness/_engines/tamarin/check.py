@@ -1,0 +1,5 @@
+from durcut.harness._engines.reserved import ReservedCheck
+
+
+class TamarinCheck(ReservedCheck):
+    pass
