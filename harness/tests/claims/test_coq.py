@@ -147,7 +147,8 @@ def test_no_assumption_passes(proofs, text, named):
         "Theorem doubles : forall n, n = 0 -> even (n + n). Proof. intros n ->. constructor. Qed.",
         f"Section S. Hypothesis absurd : False. {from_false('')} End S.",
         f"Definition even (n : nat) := True. Theorem doubles : {STATEMENT}. Proof. easy. Qed.",
-        f'Notation "a + b" := 0 : nat_scope. Theorem doubles : {STATEMENT}. Proof. constructor. Qed.',
+        'Notation "a + b" := (0 * (a + b)) : nat_scope.\n'
+        f"Theorem doubles : {STATEMENT}. Proof. constructor. Qed.",
     ],
     ids=["premise", "section", "shadowed", "notation"],
 )
