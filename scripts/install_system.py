@@ -40,7 +40,11 @@ GROUPS = {
         "libcoq-stdpp": ["sh", "-c", 'test -d "$(coqc -where)/user-contrib/stdpp"'],
         "ocaml": ["ocamlopt", "-version"],
     },
-    "vm": {"qemu-system-x86": ["qemu-system-x86_64", "--version"]},
+    "vm": {
+        "qemu-system-x86": ["qemu-system-x86_64", "--version"],
+        "e2fsprogs": ["sh", "-c", "PATH=$PATH:/usr/sbin:/sbin; mke2fs -V"],
+        "kmod": ["sh", "-c", "PATH=$PATH:/usr/sbin:/sbin; depmod --version"],
+    },
     "test": {
         "etcd-server": ["etcd", "--version"],
         "libnbd-bin": ["nbdcopy", "--version"],

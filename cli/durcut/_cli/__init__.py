@@ -17,6 +17,8 @@ COMMANDS = (
     "check",
     "record",
     "probe",
+    "vm",
+    "campaign",
     "demo",
     "serve",
     "ctl",

@@ -6,7 +6,6 @@ from durcut.harness._claims.claim import Check, Claim
 from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.apalache import ApalacheCheck
 from durcut.harness._engines.coq.check import CoqCheck
-from durcut.harness._engines.reserved import ReservedCheck
 from durcut.harness._engines.tamarin.check import TamarinCheck
 from durcut.harness._engines.tlc.check import TlcCheck
 from durcut.harness._engines.trace import read_trace_check
@@ -19,6 +18,13 @@ def _read_sim_check(claim: Claim, fields: Fields) -> Check:
     return read_sim_check(claim, fields)
 
 
+def _read_vm_check(claim: Claim, fields: Fields) -> Check:
+    # Imported late: it brings in the whole replicator.
+    from durcut.harness._engines.vm import read_vm_check
+
+    return read_vm_check(claim, fields)
+
+
 ENGINES: Mapping[str, Callable[[Claim, Fields], Check]] = {
     "tlc": TlcCheck,
     "apalache": ApalacheCheck,
@@ -26,5 +32,5 @@ ENGINES: Mapping[str, Callable[[Claim, Fields], Check]] = {
     "coq": CoqCheck,
     "tamarin": TamarinCheck,
     "sim": _read_sim_check,
-    "vm": ReservedCheck,
+    "vm": _read_vm_check,
 }

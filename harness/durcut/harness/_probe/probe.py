@@ -3,33 +3,25 @@
 import asyncio
 import os
 import secrets
-import signal
 import tempfile
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from durcut.checker import Result, Undecided, check
 
 from .._nbd.errors import ProtocolError, SetupError, cause
 from .._nbd.uri import Uri, parse_uri
 from .._record.logfile import LogFile
+from .._tools.signals import until_signal
 from .campaign import Campaign, Stalled
 from .server import Server
 
 CRASHES = 120
 SECONDS = 20.0
 PATIENCE = 15.0
-
-
-class Interrupted(Exception):
-    """A signal ended the probe, and every process that it started is gone."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
 
 
 @dataclass(frozen=True)
@@ -63,7 +55,7 @@ def probe(
         with LogFile(path, overwrite=overwrite) as file:
             if not path.is_file():
                 raise SetupError(f"{path} is not a regular file, and the history must be read back")
-            result = asyncio.run(_until_signal(run.judge(file)))
+            result = asyncio.run(until_signal(run.judge(file)))
         keep = keep or not result
         if keep:
             return Outcome(result, seed, path)
@@ -80,22 +72,6 @@ def _temporary_file() -> Path:
         raise SetupError(f"cannot make a temporary file: {cause(error)}") from None
     os.close(descriptor)
     return Path(name)
-
-
-async def _until_signal(work: Coroutine[Any, Any, Result]) -> Result:
-    task = asyncio.create_task(work)
-    received: list[int] = []
-
-    def stop(number: int) -> None:
-        received.append(number)
-        task.cancel()
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop, number)
-    try:
-        return await task
-    except asyncio.CancelledError:
-        raise Interrupted(received[0]) from None
 
 
 @dataclass(frozen=True)

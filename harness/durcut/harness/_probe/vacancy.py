@@ -9,7 +9,7 @@ from .._nbd.errors import SetupError
 from .._nbd.wire import Command, Request
 from .workload import Shape, reads_of
 
-_ANYWAY = "pass --destroy-data to let the probe overwrite it"
+_ANYWAY = "pass --destroy-data to have it overwritten"
 _READ = 4 << 20
 _STATUS = 1 << 30
 

@@ -9,9 +9,10 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 from .._nbd.wire import Command, Request
-from .logfile import Line, LogFile
+from .logfile import Line
 
 SECTOR = 512
 ZERO = "0"
@@ -21,6 +22,10 @@ MAX_VALUES = 4096
 
 def digest(block: bytes) -> str:
     return hashlib.blake2b(block, digest_size=8).hexdigest()
+
+
+class Log(Protocol):
+    def append(self, lines: Iterable[Line]) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +41,7 @@ class Journal:
 
     def __init__(
         self,
-        file: LogFile,
+        file: Log,
         *,
         block_size: int = SECTOR,
         name: Callable[[bytes], str] = digest,

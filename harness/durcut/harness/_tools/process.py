@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +39,24 @@ class Finished:
         return "\n".join(self.output.strip().splitlines()[-count:])
 
 
+def reaped(command: Sequence[str]) -> list[str]:
+    """The command, under a parent that kills all that it started when standard input closes."""
+    return [sys.executable, "-P", str(_REAPER), *command]
+
+
+def kill_family(pid: int) -> None:
+    """Kills a process that we started, or this one, and all that it has started."""
+    import psutil  # slow to import
+
+    with suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        if pid != os.getpid():
+            parent.suspend()  # so that it starts no more
+        for each in (*parent.children(recursive=True), parent):
+            with suppress(psutil.Error):
+                each.kill()
+
+
 def run(
     command: Sequence[str],
     deadline: Deadline,
@@ -47,7 +66,7 @@ def run(
     with tempfile.TemporaryFile() as output:
         # Leaving this block closes the reaper's input, and waits while it cleans up.
         with subprocess.Popen(
-            [sys.executable, "-P", str(_REAPER), *command],
+            reaped(command),
             cwd=folder,
             env={**os.environ, **(environment or {})},
             stdin=subprocess.PIPE,

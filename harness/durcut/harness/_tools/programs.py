@@ -68,6 +68,7 @@ TAMARIN = Program(
     "and apt-get install maude graphviz",
 )
 QEMU = Program("qemu-system-x86_64", "durcut vm, vm claims", "apt-get install qemu-system-x86")
+NBDKIT = Program("nbdkit", "live claims", "apt-get install nbdkit nbdkit-plugin-python")
 PROGRAMS = (
     JAVA,
     APALACHE,
@@ -75,7 +76,7 @@ PROGRAMS = (
     OCAML,
     TAMARIN,
     QEMU,
-    Program("nbdkit", "live trace claims", "apt-get install nbdkit nbdkit-plugin-python"),
+    NBDKIT,
     Program("fio", "live trace claims", "apt-get install fio"),
     Program("nbdcopy", "tests", "apt-get install libnbd-bin"),
     Program("qemu-img", "tests", "apt-get install qemu-utils"),

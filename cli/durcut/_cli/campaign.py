@@ -1,0 +1,299 @@
+"""`durcut campaign`."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from durcut._cli.guest_options import (
+    Decorated,
+    as_typed,
+    chosen,
+    disk_options,
+    fault_option,
+    printable_lines,
+)
+from durcut._cli.report import printable
+from durcut._cli.status import BadInput, Status
+from durcut.harness._ace import workloads
+from durcut.harness._ace.trial import FILESYSTEMS
+from durcut.harness._campaign import kinds, ledger, workers
+from durcut.harness._campaign.campaign import Campaign, Finding
+from durcut.harness._campaign.run import Summary, run
+from durcut.harness._nbd.errors import SetupError
+from durcut.harness._vm import scenario_file
+from durcut.harness._vm.scenario import Disk, Scenario
+from durcut.model._rollbaccine.broken import CORES, REPAIRED
+
+_STATUS = {"holds": Status.OK, "violation": Status.VIOLATION, "undecided": Status.UNDECIDED}
+_MOST_TOLD = 5
+_MOST_JOBS = 10_000_000
+_LOG_SECONDS = 30
+_SHARED = {
+    "output": click.option(
+        "-o",
+        "--output",
+        type=click.Path(file_okay=False, path_type=Path),
+        metavar="FOLDER",
+        help="For the results. An unfinished campaign there is resumed.  [default: a new folder]",
+    ),
+    "force": click.option("--force", is_flag=True, help="Start afresh in that folder."),
+    "processes": click.option(
+        "-j",
+        "--jobs",
+        "processes",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Local processes.  [default: one for each core]",
+    ),
+    "scheduler": click.option(
+        "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead."
+    ),
+    "as_json": click.option(
+        "--json", "as_json", is_flag=True, help="Print a line of JSON per job, and one of totals."
+    ),
+}
+
+
+def _shared_options(subcommand: Decorated) -> Decorated:
+    for option in reversed(_SHARED.values()):
+        subcommand = option(subcommand)
+    return subcommand
+
+
+def _take_shared(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in _SHARED}
+
+
+def _runs_option(default: int) -> Callable[[Decorated], Decorated]:
+    count = click.IntRange(1, _MOST_JOBS)
+    return click.option(
+        "--runs", default=default, show_default=True, type=count, help="How many seeds to try."
+    )
+
+
+def _seed_option(meaning: str) -> Callable[[Decorated], Decorated]:
+    seed = click.IntRange(0, 10**15)
+    return click.option(
+        "--seed", default=0, show_default=True, type=seed, metavar="N", help=meaning
+    )
+
+
+@click.group("campaign")
+def command() -> None:
+    """Run many independent crash tests, here or on a cluster.
+
+    Each failure leaves its history, and one command that repeats it.
+
+    \b
+    durcut campaign ace --sample 20
+    durcut campaign vm sqlite --runs 50 --scheduler tcp://dask:8786
+    """
+
+
+@command.command()
+@click.option(
+    "--length",
+    default=1,
+    show_default=True,
+    type=click.IntRange(1, workloads.LONGEST),
+    help="The operations in a workload.",
+)
+@click.option(
+    "--sample", type=click.IntRange(1, _MOST_JOBS), metavar="N", help="Only so many, at random."
+)
+@_seed_option("Draws the sample.")
+@click.option(
+    "--only", type=click.IntRange(0), metavar="N", help="Only the workload of this number."
+)
+@click.option("--list", "listing", is_flag=True, help="Print the workloads, and run nothing.")
+@click.option("--filesystem", type=click.Choice(list(FILESYSTEMS)), help="[default: ext4]")
+@click.option("--no-rollback", is_flag=True, help="Only crash the disk, as for an ordinary one.")
+@disk_options
+@_shared_options
+def ace(
+    length: int, sample: int | None, seed: int, only: int | None, listing: bool, **options: Any
+) -> None:
+    """File-system workloads, each across a crash and a rollback."""
+    shared, total = _take_shared(options), workloads.count(length)
+    if only is not None and (only >= total or sample):
+        raise BadInput(f"--only takes a number below {total}, and no --sample")
+    if only is None and not sample and total > _MOST_JOBS:
+        raise BadInput(f"there are {total:,} workloads of length {length}; give --sample")
+    jobs = workloads.chosen(length, sample, seed) if only is None else [only]
+    if listing:
+        for job in jobs:
+            listed = {"job": job, "workload": str(workloads.workload(length, job))}
+            click.echo(json.dumps(listed) if shared["as_json"] else f"{job}  {listed['workload']}")
+        return
+    typed = as_typed({"length": length if length > 1 else None, **options})
+    filesystem, roll_back = options.pop("filesystem") or "ext4", not options.pop("no_rollback")
+    scenario = chosen(Scenario("ace", disk=Disk(size=FILESYSTEMS[filesystem])), **options)
+    if roll_back and not scenario.disk.can_be_attacked:
+        raise BadInput("your command does not serve $IMAGE, so it needs --no-rollback")
+    campaign = kinds.Workloads(scenario, filesystem, length, roll_back)
+    _conduct(campaign, jobs, lambda job: f"durcut campaign ace --only {job} {typed}", **shared)
+
+
+@command.command()
+@click.argument("name", metavar="SCENARIO")
+@_runs_option(20)
+@_seed_option("The first.")
+@disk_options
+@fault_option
+@_shared_options
+def vm(name: str, runs: int, seed: int, **options: Any) -> None:
+    """A scenario of `durcut vm`, with one seed after another."""
+    shared = _take_shared(options)
+    try:
+        file = scenario_file.find(name)
+        campaign = kinds.Scenarios(chosen(scenario_file.load(file), **options))
+    except SetupError as error:
+        raise BadInput(printable_lines(str(error))) from None
+    named = shlex.quote(os.path.abspath(name) if os.path.isfile(name) else name)
+
+    def again(job: int) -> str:
+        return f"durcut vm {named} {as_typed({'seed': job, **options})}"
+
+    _conduct(campaign, range(seed, seed + runs), again, **shared)
+
+
+@command.command()
+@_runs_option(10_000)
+@_seed_option("The first.")
+@click.option(
+    "--core",
+    type=click.Choice(list(CORES), case_sensitive=False),
+    default=REPAIRED.name,
+    metavar="NAME",
+    help="A broken core of `durcut sim`, in place of the real one.",
+)
+@_shared_options
+def sim(runs: int, seed: int, core: str, **shared: Any) -> None:
+    """Seeds of the simulator."""
+
+    def again(job: int) -> str:
+        return f"durcut sim --seed {job} --core {core}"
+
+    _conduct(kinds.Simulations(core), range(seed, seed + runs), again, **shared)
+
+
+def _conduct(
+    campaign: Campaign,
+    jobs: Sequence[int],
+    again: Callable[[int], str],
+    output: Path | None,
+    force: bool,
+    processes: int | None,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    if scheduler and processes:
+        raise BadInput("--jobs is for local processes, and --scheduler for a cluster; give one")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    start = time.monotonic()
+    try:
+        with ExitStack() as stack:
+            if not scheduler:
+                campaign.prepare(_note)
+            cores = processes or len(os.sched_getaffinity(0))
+            pool = stack.enter_context(
+                workers.cluster(scheduler) if scheduler else workers.local(cores)
+            )
+            folder = output or Path(tempfile.mkdtemp(prefix="durcut-campaign-"))
+            book = stack.enter_context(
+                ledger.opened(folder, campaign, jobs, lambda job: again(job).strip(), force)
+            )
+            resumed = sum(map(book.is_settled, jobs))
+            if resumed:
+                _note(f"resuming, with {resumed:,} of {len(jobs):,} done")
+            elif not output:
+                _note(f"if this is interrupted, add -o {shlex.quote(str(folder))} to resume it")
+            meter = _Meter(stack, book, resumed, len(jobs), as_json)
+            summary = run(campaign, jobs, pool, book, meter.show)
+    except SetupError as error:
+        raise BadInput(printable_lines(str(error))) from None
+    _print_totals(summary, folder, resumed, time.monotonic() - start, as_json)
+    sys.exit(_STATUS[summary.verdict])
+
+
+def _note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+class _Meter:
+    """A bar on a terminal, and a line now and then in a log."""
+
+    def __init__(
+        self, stack: ExitStack, book: ledger.Ledger, done: int, total: int, as_json: bool
+    ) -> None:
+        self._book, self._done, self._total, self._as_json = book, done, total, as_json
+        self._told = 0
+        self._logged_at = time.monotonic()
+        columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+        self._bar = Progress(
+            *columns,
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            disable=not sys.stderr.isatty(),
+        )
+        self._task = self._bar.add_task("", total=total, completed=done)
+        stack.enter_context(self._bar)
+
+    def show(self, findings: list[Finding]) -> None:
+        self._done += len(findings)
+        self._bar.update(self._task, completed=self._done)
+        if lines := [line for finding in findings if (line := self._line(finding))]:
+            self._bar.live.stop()
+            click.echo("\n".join(lines))
+            self._bar.start()
+        if self._bar.disable and time.monotonic() - self._logged_at > _LOG_SECONDS:
+            self._logged_at = time.monotonic()
+            _note(f"{self._done:,} of {self._total:,} done")
+
+    def _line(self, finding: Finding) -> str:
+        job, passed = finding.job, finding.verdict == "passed"
+        again, evidence = self._book.again(job), None if passed else str(self._book.evidence(job))
+        if self._as_json:
+            told = {key: getattr(finding, key) for key in ("job", "verdict", "broken", "summary")}
+            return json.dumps(told | {"folder": evidence, "command": again})
+        self._told += not passed
+        if passed or self._told > _MOST_TOLD:
+            return ""
+        lines = [*finding.summary.splitlines(), f"To repeat it: {again}"]
+        return printable_lines("\n  ".join([f"job {job} {finding.verdict}", *lines]))
+
+
+def _print_totals(
+    summary: Summary, folder: Path, resumed: int, seconds: float, as_json: bool
+) -> None:
+    totals = {
+        "passed": summary.passed,
+        "failed": len(summary.failed),
+        "undecided": len(summary.undecided),
+    }
+    if as_json:
+        rest = {"resumed": resumed, "seconds": round(seconds, 1), "counts": summary.counts}
+        rest |= {"doubt": summary.doubt or None, "folder": str(folder)}
+        click.echo(json.dumps({"campaign": summary.verdict, **totals, **rest}))
+        return
+    tally = ", ".join(f"{count:,} {word}" for word, count in totals.items())
+    click.echo(f"{summary.verdict}: {tally}, in {seconds:,.0f} s")
+    for name, count in summary.counts.items():
+        click.echo(f"  {name}: {count:,}")
+    if summary.doubt:
+        click.echo(f"  undecided: {summary.doubt}")
+    if summary.failed or summary.undecided:
+        click.echo(f"Each one's history is under {printable(str(folder / 'failures'))}")

@@ -1,0 +1,96 @@
+"""The options that choose a guest's disk, for `durcut vm` and `durcut campaign`."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import click
+
+from durcut._cli import quantities
+from durcut._cli.report import printable
+from durcut._cli.status import BadInput
+from durcut.harness._nbd.errors import SetupError
+from durcut.harness._vm.faults import Fault, parse_fault
+from durcut.harness._vm.guest import DEVICES
+from durcut.harness._vm.scenario import TARGETS, Scenario
+from durcut.harness._vm.scenario_file import with_choices
+
+Decorated = TypeVar("Decorated", bound=Callable[..., None])
+
+_OPTIONS = (
+    click.option("--target", type=click.Choice(TARGETS), help="The disk.  [default: replicator]"),
+    click.option("-f", "--f", "f", type=click.IntRange(0, 2), help="The replicator's f."),
+    click.option("--nodes", type=click.IntRange(1, 5), help="Its nodes, from f+1 to 2f+1."),
+    click.option(
+        "--serve",
+        metavar="COMMAND",
+        help="Your own target: a shell command that serves the file $IMAGE on $SOCKET.",
+    ),
+    click.option("--uri", metavar="URI", help="Where COMMAND serves, if not on $SOCKET."),
+    click.option("--destroy-data", is_flag=True, help="Write on an export that holds data."),
+    click.option("--device", type=click.Choice(list(DEVICES)), help="What the guest sees."),
+    click.option("--kvm", is_flag=True, help="Use KVM, in place of emulation."),
+    click.option(
+        "--timeout",
+        callback=quantities.seconds,
+        metavar="TIME",
+        help="How long one run may take.  [default: 10m]",
+    ),
+)
+
+
+def disk_options(command: Decorated) -> Decorated:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _parse_faults(
+    ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
+) -> tuple[Fault, ...]:
+    try:
+        return tuple(map(parse_fault, texts))
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+fault_option = click.option(
+    "--fault",
+    multiple=True,
+    callback=_parse_faults,
+    metavar="FAULT",
+    help="In place of the scenario's, such as 'rollback at flush 20'. May be repeated.",
+)
+
+
+def chosen(
+    scenario: Scenario, kvm: bool, timeout: float | None, fault: tuple[Fault, ...] = (), **disk: Any
+) -> Scenario:
+    try:
+        scenario = replace(
+            scenario,
+            machine=replace(scenario.machine, kvm=kvm),
+            disk=with_choices(scenario.disk, **disk),
+            faults=fault or scenario.faults,
+            timeout=timeout or scenario.timeout,
+        )
+        scenario.validate()
+    except SetupError as error:
+        raise BadInput(str(error)) from None
+    return scenario
+
+
+def printable_lines(text: str) -> str:
+    """What a guest has printed, with nothing in it that a terminal would act on."""
+    return "\n".join(printable(line.expandtabs()) for line in text.split("\n"))
+
+
+def as_typed(options: dict[str, Any]) -> str:
+    """The options again, for a command that repeats a run."""
+    words = []
+    for name, values in options.items():
+        for value in values if isinstance(values, tuple) else [values]:
+            if value is not None and value is not False:
+                words += [f"--{name.replace('_', '-')}", *[str(value)] * (value is not True)]
+    return shlex.join(words)

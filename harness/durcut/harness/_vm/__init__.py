@@ -1,0 +1,1 @@
+"""`durcut vm`: a Linux guest whose disk is an NBD target, under faults."""

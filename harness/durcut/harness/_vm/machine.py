@@ -1,0 +1,54 @@
+"""What a guest is made of, and QEMU's command line for it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._nbd.errors import SetupError
+from .._tools.programs import QEMU, ToolMissing
+from .image import kernel, store, system
+
+MONITOR, AGENT, CONSOLE = "monitor.sock", "agent.sock", "console.log"
+# A disk may be held still while a replicator recovers, and the guest must sit that out.
+_KERNEL_OPTIONS = "console=ttyS0 loglevel=5 panic=-1 mitigations=off nvme_core.io_timeout=3600"
+
+
+@dataclass(frozen=True)
+class Machine:
+    kernel: str | Path = kernel.DEFAULT
+    kernel_modules: Path | None = None
+    packages: tuple[str, ...] = ()
+    memory: int = 512  # MiB
+    cpus: int = 1
+    kvm: bool = False
+
+    def command(self, say: store.Say) -> list[str]:
+        """Builds what is missing. The sockets and the log are named from QEMU's own folder."""
+        try:
+            qemu = QEMU.path()
+        except ToolMissing as missing:
+            raise SetupError(str(missing)) from None
+        boot = kernel.kernel(self.kernel, self.kernel_modules, say)
+        root = system.system(self.packages, say)
+        return [
+            qemu,
+            *("-nodefaults", "-no-user-config", "-no-reboot"),
+            *("-display", "none", "-nic", "none"),
+            *("-machine", "pc", "-accel", "kvm" if self.kvm else "tcg,tb-size=256"),
+            *("-m", str(self.memory), "-smp", str(self.cpus)),
+            *("-kernel", str(boot / "vmlinuz"), "-append", _KERNEL_OPTIONS),
+            *("-initrd", str(kernel.initramfs(boot, root))),
+            *_read_only_disk("root", root / "root.img"),
+            *_read_only_disk("modules", boot / "modules.img"),
+            *("-chardev", f"file,id=console,path={CONSOLE},append=on"),
+            *("-serial", "chardev:console"),
+            *("-chardev", f"socket,id=agent,path={AGENT}"),
+            *("-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent"),
+            *("-device", "virtio-scsi-pci,id=scsi"),
+            *("-qmp", f"unix:{MONITOR}"),
+        ]
+
+
+def _read_only_disk(name: str, image: Path) -> list[str]:
+    node = {"driver": "file", "node-name": name, "filename": str(image), "read-only": True}
+    return ["-blockdev", json.dumps(node), "-device", f"virtio-blk-pci,drive={name}"]
