@@ -27,7 +27,8 @@ Proof.
     - rewrite <-(filter_partition (λ o, block_of o = Some b) K).
       by apply submseteq_app, filter_submseteq_mono.
     - intros o ? Ho. rewrite elem_of_app, elem_of_off_block, Ho. auto.
-    - intros b' Hb'%elem_of_cons. rewrite on_block_app, on_block_off_block, (on_block_one_block b' b).
+    - intros b' Hb'%elem_of_cons.
+      rewrite on_block_app, on_block_off_block, (on_block_one_block b' b).
       + case_decide; rewrite ?app_nil_r; naive_solver.
       + intros o Ho. by apply (elem_of_submseteq _ _ _ Ho), elem_of_on_block in HX as []. }
   destruct (Hsome (blocks K)) as (D & HD & ? & HP). exists D. split_and!; [done..|]. intros b.
@@ -152,7 +153,8 @@ Proof.
       apply linearizable_iff_per_block.
       { apply Forall_singleton, (part_of_well_formed E); [apply HK|done]. }
       intros b. destruct (Hblocks b) as (L & ? & ? & _). exists [L]. simpl. rewrite app_nil_r. auto.
-    - intros (K & HK & Hblocks%linearizable_per_block_of_total). exists K, d. split_and!; [done| |done].
+    - intros (K & HK & Hblocks%linearizable_per_block_of_total). exists K, d.
+      split_and!; [done| |done].
       intros b. destruct (Hblocks b) as (? & (L & Ls & ? & _ & ->)%Forall2_cons_inv_l & Hreads).
       apply reads_see_writes_app in Hreads as []. by exists L. }
   destruct m; [|apply Hcache..]. simpl. rewrite crash_consistent_iff_from. simpl. tauto.

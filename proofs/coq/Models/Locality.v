@@ -65,7 +65,8 @@ Proof.
   intros Hwf [HL ?] [HR ?]. destruct (timely_orders_merge L R) as (M & HM & ?); [..|done|done|].
   - apply (well_formed_subseteq _ _ Hwf). intros o. rewrite HL, elem_of_app. auto.
   - apply (well_formed_subseteq _ _ Hwf). intros o. rewrite HR, elem_of_app. auto.
-  - exists M. split; [done|]. split; [|done]. by rewrite (interleaving_Permutation _ _ _ HM), HL, HR.
+  - exists M. split; [done|]. split; [|done].
+    by rewrite (interleaving_Permutation _ _ _ HM), HL, HR.
 Qed.
 
 Lemma order_exists E : well_formed E → ∃ L, order_of precedes E L.
@@ -104,7 +105,8 @@ Lemma block_orders_merge (P : block → list op → Prop) E :
   ∃ L, order_of precedes E L ∧ ∀ b, P b (on_block b L).
 Proof.
   intros Hwf Hblocks.
-  assert (∀ bs : list block, ∃ L, order_of precedes E L ∧ ∀ b, b ∈ bs → P b (on_block b L)) as Hsome.
+  assert (Hsome : ∀ bs : list block,
+    ∃ L, order_of precedes E L ∧ ∀ b, b ∈ bs → P b (on_block b L)).
   { induction bs as [|b bs (L & HL & IH)].
     - destruct (order_exists E Hwf) as [L ?]. exists L. split; [done|]. by intros b ?%elem_of_nil.
     - destruct (Hblocks b) as (Lb & HLb & ?).
@@ -149,7 +151,8 @@ Proof.
     apply reads_see_writes_app in Hreads as []. eauto 6. }
   destruct (IH (run d L)) as (Ls & HLs & Hreads).
   { intros b. destruct (Hrest b) as (_ & Ls & HLs & Hreads). exists Ls. split; [done|].
-    eapply (reads_see_writes_one_block b), Hreads; eauto using block_orders_one_block, run_on_block. }
+    eapply (reads_see_writes_one_block b), Hreads;
+      eauto using block_orders_one_block, run_on_block. }
   exists (L :: Ls). split; [by constructor|]. apply reads_see_writes_app. split; [|done].
   apply reads_see_writes_on_block. intros b. apply Hrest.
 Qed.
@@ -172,4 +175,16 @@ Theorem linearizable_iff_real_time d Es :
 Proof.
   split; auto using linearizable_per_block_of_total, linearizable_of_real_time,
     linearizable_in_real_time_of_per_block.
+Qed.
+
+(** The hypothesis is needed: two flushes that respond before they are invoked have no order. *)
+Theorem locality_needs_well_formed : ∃ d Es, linearizable_per_block d Es ∧ ¬ linearizable d Es.
+Proof.
+  set (f := Op Flush 1 (Some 0%N)). exists (λ _, Wildcard), [[f; f]]. split.
+  - intros b. exists [[]]. by repeat constructor.
+  - intros (? & (L & ? & [Hperm Hsorted] & _)%Forall2_cons_inv_l & _).
+    assert (L = [f; f]) as ->.
+    { symmetry in Hperm. by apply Permutation_length_2_inv in Hperm as []. }
+    apply StronglySorted_cons_iff in Hsorted as [Hfirst _]. apply (Hfirst f); [left|].
+    split; [done|]. right. simpl. tauto.
 Qed.
