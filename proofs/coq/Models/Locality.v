@@ -177,7 +177,17 @@ Proof.
     linearizable_in_real_time_of_per_block.
 Qed.
 
-(** The hypothesis is needed: two flushes that respond before they are invoked have no order. *)
+(** Whatever a model linearizes in a history is well formed. *)
+Theorem history_linearizable_iff_per_block es Es Ps d :
+  eras es = Some Es → Forall (λ P, ∃ E, E ∈ Es ∧ part_of E P) Ps →
+  linearizable d Ps ↔ linearizable_per_block d Ps.
+Proof.
+  intros Hwf%eras_well_formed HPs. rewrite Forall_forall in Hwf.
+  apply linearizable_iff_per_block, (Forall_impl _ _ _ HPs).
+  intros P (E & ? & ?). eauto using part_of_well_formed.
+Qed.
+
+(** Being well formed is needed: two flushes that each precede the other have no order. *)
 Theorem locality_needs_well_formed : ∃ d Es, linearizable_per_block d Es ∧ ¬ linearizable d Es.
 Proof.
   set (f := Op Flush 1 (Some 0%N)). exists (λ _, Wildcard), [[f; f]]. split.
