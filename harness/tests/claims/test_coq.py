@@ -197,7 +197,10 @@ def test_a_refuted_claim_must_deny_its_property(proofs):
 
 
 def test_a_compile_error_names_the_users_file_and_line(proofs):
-    proofs.prove(f"{THEOREM}\nCheck nonsense.")
+    proofs.prove(
+        f"{THEOREM}\nFixpoint long n := match n with 0 => True | S n => long n /\\ True end."
+    )
+    proofs.folder.edit("theories/Proofs.v", "end.", "end. Goal long 500. cbv. exact I. Qed.")
     assert f'"{proofs.folder.path}/theories/Proofs.v", line 8' in proofs.objection()
 
 
@@ -260,3 +263,14 @@ def test_a_bare_folder_can_use_the_bundled_definitions_and_extract(folder):
     folder.write("Empty.v", "From Durcut Require Export Definitions. Definition es := [Crash].")
     file = folder.write("Main.v", 'Require Import Empty Extraction. Extraction "es.ml" es.')
     assert "Crash" in (build_file(file, Deadline(300)) / "es.ml").read_text()
+
+
+def test_a_bare_folder_can_make_claims_about_the_bundled_definitions(folder):
+    statement = "exists a, ~ precedes a a"
+    proof = "Proof. exists (Op Flush 0 None). easy. Qed."
+    folder.write("Spec.v", "From Durcut Require Export Definitions.")
+    folder.write("sub/Main.v", f"Require Import Spec. Theorem t : {statement}. {proof}")
+    claim = {"engine": "coq", "file": "sub/Main.v", "theorem": "t", "type": statement}
+    claim |= {"property": "precedes", "definitions": ["Spec.v"]}
+    pinned = re.search(r'review Definitions.v, Spec.v, .* "(\w+)"', folder.outcome(**claim).reason)
+    assert folder.outcome(**claim, digest=pinned[1]).status == "passed"

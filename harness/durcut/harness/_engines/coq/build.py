@@ -23,6 +23,8 @@ from durcut.harness._tools.programs import COQ
 
 MEMORY = 3072  # MiB of address space
 
+_ERROR_LINES = 25
+
 
 class CompileError(Exception):
     """Coq rejected a file. The message is Coq's, with the file's own path."""
@@ -114,14 +116,21 @@ class Build:
         options = _load_path(closure([source]))
         finished = self.coqc(options, str(source.staged), folder)
         if finished.status:
-            message = finished.last_lines(30) or f"coqc ended with status {finished.status}"
-            message = message.replace(f'"./{source.staged}"', f'"{source.path}"')
+            message = _error(finished).replace(f'"./{source.staged}"', f'"{source.path}"')
             raise CompileError(f"{source.path.name} does not compile:\n{message}")
         compiled = folder / source.staged.with_suffix(".vo")
         compiled.rename(folder / compiled.name)
         for name in options[1::3]:
             shutil.rmtree(folder / name)
         return folder
+
+
+def _error(finished: Finished) -> str:
+    """The place and the start of Coq's message, which can run to pages."""
+    _, found, error = finished.output.rpartition('File "')
+    if not found:
+        return f"coqc ended with status {finished.status}\n{finished.last_lines()}".strip()
+    return "\n".join((found + error).strip().splitlines()[:_ERROR_LINES])
 
 
 def _load_path(sources: Sequence[Source]) -> list[str]:

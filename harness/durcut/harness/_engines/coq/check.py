@@ -48,7 +48,7 @@ class CoqCheck(Check):
 
     @cached_property
     def _project(self) -> Project:
-        return Project(self.claim.folder)
+        return Project(self._file.parent, top=self.claim.folder)
 
     def validate(self) -> None:
         for file in (self._file, *self._definitions):

@@ -63,12 +63,12 @@ def closure(sources: Sequence[Source]) -> list[Source]:
 
 
 class Project:
-    def __init__(self, folder: Path) -> None:
-        """The project of the nearest `_CoqProject` at or above `folder`, or else of `folder`."""
+    def __init__(self, folder: Path, top: Path | None = None) -> None:
+        """That of the nearest `_CoqProject` at or above `folder`, or else all under `top`."""
         folder = folder.resolve()
         files = (each / "_CoqProject" for each in (folder, *folder.parents))
         file = next((each for each in files if os.path.isfile(each)), None)
-        self.roots = _read_roots(file) if file else [Root("-R", folder, "Top")]
+        self.roots = _read_roots(file) if file else [Root("-R", (top or folder).resolve(), "Top")]
         if all(root.name != _BUNDLED for root in self.roots):
             bundled = folders.suite_root() / "proofs" / "coq"
             self.roots.append(Root("-Q", bundled.resolve(), _BUNDLED))
