@@ -52,7 +52,7 @@ def test_a_bad_file_is_named(folder, text, cause):
 
 
 def test_an_id_is_unique_across_files_but_a_file_may_be_named_twice(folder):
-    folder.claims({"engine": "coq"})
+    folder.claims({})
     assert len(load([folder.path, folder.path / "claims.toml"])) == 1
     folder.write("more/claims.toml", (folder.path / "claims.toml").read_text())
     with pytest.raises(ClaimError, match=r"more/claims\.toml: claim c0: the id is taken in"):

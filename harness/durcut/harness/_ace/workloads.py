@@ -70,7 +70,7 @@ class Workload:
 
 def count(length: int) -> int:
     """Each move but the last comes with and without its persistence call."""
-    return len(moves()) ** length << (length - 1)
+    return int(len(moves()) ** length) << (length - 1)
 
 
 def chosen(length: int, sample: int | None, seed: int) -> Sequence[int]:
@@ -173,8 +173,8 @@ class _Tree:
     def do(self, *step: str | int) -> None:
         self.steps.append(step)
         match step:
-            case ("mkdir" | "creat" as name, str(path)) | ("link" as name, _, str(path)):
-                self._is_folder[path] = name == "mkdir"
+            case ("mkdir" | "creat", str(path)) | ("link", _, str(path)):
+                self._is_folder[path] = step[0] == "mkdir"
             case "rmdir" | "unlink", str(path):
                 del self._is_folder[path]
             case "rename", str(old), str(new):

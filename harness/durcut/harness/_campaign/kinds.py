@@ -82,8 +82,14 @@ class Scenarios(_InGuests):
                 return Finding(seed, "passed", counts=counts)
             summary = "\n".join(outcome.reasons)
             files = _contents(Path(folder))
-        verdict = "failed" if outcome.broken else "undecided"
-        return Finding(seed, verdict, outcome.broken, summary, counts, files)
+        return Finding(
+            seed,
+            "failed" if outcome.broken else "undecided",
+            outcome.broken,
+            summary,
+            counts,
+            files,
+        )
 
 
 @dataclass(frozen=True)
@@ -155,8 +161,8 @@ class Workloads(_InGuests):
 
     def _unpassed(self, job: int, broken: list[str], reasons: list[str], folder: Path) -> Finding:
         summary = "\n".join([str(workload(self.length, job)), *reasons])
-        verdict = "failed" if broken else "undecided"
-        return Finding(job, verdict, broken, summary, files=_contents(folder))
+        files = _contents(folder)
+        return Finding(job, "failed" if broken else "undecided", broken, summary, files=files)
 
     def doubt(self, counts: Mapping[str, int]) -> str:
         if not counts.get("workloads that could have failed"):

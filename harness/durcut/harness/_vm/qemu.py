@@ -81,7 +81,7 @@ async def _caller(stack: AsyncExitStack, path: Path) -> "asyncio.Future[Streams]
         limit=_LONGEST_LINE,
     )
     stack.callback(server.close)
-    stack.callback(lambda: called.done() and called.result()[1].close())
+    stack.callback(lambda: called.result()[1].close() if called.done() else None)
     return called
 
 

@@ -107,6 +107,8 @@ class Rig:
     async def kill_disk(self) -> None:
         """The guest's requests are held from now on, and those in flight are never answered."""
         self.port.set_mode("held")
+        if self.port.lost.is_set():
+            await self.target.hear_out()
         await self.target.kill("primary")
         await self.note_crash()
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,7 @@ def with_choices(disk: Disk, **choices: Any) -> Disk:
 
 def read_disk(fields: Fields) -> dict[str, Any]:
     """The choices that a scenario's `[disk]` and a claim can both make."""
-    readers = {
+    readers: dict[str, Callable[[str], object]] = {
         "target": lambda key: fields.choice(key, TARGETS),
         "device": lambda key: fields.choice(key, DEVICES),
         "size": lambda key: _size(fields, key),

@@ -84,7 +84,7 @@ def initramfs(kernel_folder: Path, system_folder: Path) -> Path:
         files.update((path.name, path.read_bytes()) for path in (kernel_folder / "early").iterdir())
         (folder / "initramfs").write_bytes(_cpio(files))
 
-    key = [kernel_folder.name, system_folder.name, *files.values()]
+    key: list[str | bytes] = [kernel_folder.name, system_folder.name, *files.values()]
     return store.built("initramfs", key, build) / "initramfs"
 
 

@@ -59,7 +59,7 @@ def _configure(root: Path) -> None:
     if not (root / "bin/sh").is_symlink():
         (root / "bin/sh").symlink_to("dash")
     libraries = root / "usr/lib/x86_64-linux-gnu"
-    python = [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries]
+    python: list[str | Path] = [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries]
     python += [(root / "usr/bin/python3").resolve(), "-I"]
     compile_all = ["-m", "compileall", "-q", "-s", str(root), "-p", "/"]
     # It only saves time, and cannot run on a host of another architecture.

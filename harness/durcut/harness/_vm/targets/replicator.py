@@ -27,6 +27,7 @@ from .target import Node, Target
 
 _SOCKET = "disk.sock"
 _RECOVERY_SECONDS = 600
+_DYING_SECONDS = 15
 
 
 class Replicator(Target):
@@ -36,6 +37,7 @@ class Replicator(Target):
         self._members: list[str] = []  # of the newest ballot, the primary first
         self._proposed = asyncio.Event()
         self._serving = asyncio.Event()
+        self._failed = asyncio.Event()
         self._last_words = ""
 
     async def listen(self, output: asyncio.StreamReader) -> None:
@@ -49,6 +51,7 @@ class Replicator(Target):
                 self._serving.set()
             elif told["event"] == "failed" and "signal 9" not in told["reason"]:  # not our kill
                 self._say(told["message"])
+                self._failed.set()
         self._members = []
         self._proposed.set()
         self._serving.set()
@@ -69,6 +72,11 @@ class Replicator(Target):
     async def kill(self, node: Node) -> None:
         with suppress(errors.SetupError):  # it has stopped itself already
             await self._tell("crash", node)
+
+    async def hear_out(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._failed.wait(), _DYING_SECONDS)
+        self._failed.clear()
 
     async def interrupt_recovery(self) -> bool:
         self._proposed.clear()

@@ -36,6 +36,9 @@ class Target(ABC):
     async def recover_backup(self) -> None:
         raise NotImplementedError
 
+    async def hear_out(self) -> None:  # noqa: B027
+        """The primary has hung up by itself. Gives it the time to say why."""
+
     def behave(self, honestly: bool) -> bool:
         """A control that lies does so from its next start. Returns whether this is a change."""
         return False

@@ -1,0 +1,106 @@
+import json
+import shlex
+import signal
+import subprocess
+
+import pytest
+
+SIM = ("campaign", "sim", "--runs", 600, "-o", "out", "--json")
+FAILING_WORKLOADS = ("campaign", "ace", "--target", "plain", "--sample", 2, "-j", 1)
+
+
+def results(user):
+    return [json.loads(line) for line in (user.folder / "out/results.jsonl").open()][1:]
+
+
+def totals(stdout):
+    return json.loads(stdout.splitlines()[-1])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_campaign_resumes_and_runs_each_job_once(user, number):
+    process = user.start(*SIM, "-j", 1)
+    process.stdout.readline()
+    process.send_signal(number)
+    process.communicate()
+    done = len(results(user))
+    with (user.folder / "out/results.jsonl").open("a") as torn:
+        torn.write('{"job":59')
+
+    other = user.durcut(*SIM, "--seed", 1)
+    assert (other.returncode, "of another campaign" in other.stderr) == (2, True)
+    resumed = user.durcut(*SIM)
+    assert 0 < done == totals(resumed.stdout)["resumed"] < 600
+    assert (resumed.returncode, totals(resumed.stdout)["passed"]) == (0, 600)
+    assert sorted(result["job"] for result in results(user)) == list(range(600))
+    finished = user.durcut(*SIM)
+    assert (finished.returncode, "has finished" in finished.stderr) == (2, True)
+
+
+def test_too_few_seeds_are_no_pass(user):
+    done = user.durcut("campaign", "sim", "--runs", 1, "-o", "out")
+    assert (done.returncode, "no run reached" in done.stdout) == (3, True)
+
+
+@pytest.mark.parametrize(
+    "campaign",
+    [
+        FAILING_WORKLOADS,
+        ("campaign", "vm", "password", "--target", "ignores-flush", "--runs", 1),
+        ("campaign", "sim", "--core", "r1-fence-on-ballot", "--runs", 100),
+    ],
+)
+def test_a_failure_leaves_its_history_and_a_command_that_repeats_it(user, campaign):
+    assert user.durcut(*campaign, "-o", "out").returncode == 1
+    folder = next(
+        folder
+        for folder in sorted((user.folder / "out/failures").iterdir())
+        if user.durcut("check", folder / "history.jsonl", "--model", "strict").returncode == 1
+    )
+    program, *arguments = shlex.split((folder / "repeat.sh").read_text())
+    assert (program, user.durcut(*arguments, "-o", "again").returncode) == ("durcut", 1)
+
+
+@pytest.fixture
+def cluster(user):
+    """A real scheduler and two workers, each a process."""
+    quiet = {"program": "dask", "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    found = user.folder / "scheduler.json"
+    processes = [user.start("scheduler", *local, "--port", 0, "--scheduler-file", found, **quiet)]
+    user.wait_until(lambda: found.exists() and found.read_text().strip().endswith("}"))
+    address = json.loads(found.read_text())["address"]
+    for _ in range(2):
+        alone = ("--nthreads", 1, "--no-nanny", "--local-directory", user.folder)
+        processes.append(user.start("worker", address, *local, *alone, **quiet))
+    yield address, processes
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def test_a_campaign_on_dask_outlives_a_worker_that_is_killed_with_its_guest_running(user, cluster):
+    address, (_, *workers) = cluster
+
+    def hosts():
+        guests = [each for each in user.processes() if each.name().startswith("qemu")]
+        parents = {parent.pid for guest in guests for parent in guest.parents()}
+        return [worker for worker in workers if worker.pid in parents]
+
+    arguments = ("ace", "--sample", 6, "--target", "plain", "-o", "out", "--json")
+    process = user.start("campaign", *arguments, "--scheduler", address)
+    user.wait_until(hosts)
+    hosts()[0].kill()
+    stdout, stderr = process.communicate()
+    assert (process.returncode, totals(stdout)["failed"]) == (1, 6), stderr
+    assert len(results(user)) == len(list(user.folder.glob("out/failures/*/history.jsonl"))) == 6
+
+
+def test_a_lost_scheduler_ends_the_campaign_with_its_results_kept(user, cluster):
+    address, (scheduler, *_) = cluster
+    process = user.start(*SIM, "--runs", 100_000, "--scheduler", address)
+    process.stdout.readline()
+    scheduler.kill()
+    _, stderr = process.communicate()
+    assert (process.returncode, "the scheduler has gone" in stderr) == (2, True), stderr
+    assert results(user)
