@@ -4,8 +4,8 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 use crate::explain::explain;
+use crate::history::last_invoked;
 use crate::lanes::Lanes;
-use crate::op::Line;
 use crate::options::{Budget, Stop};
 use crate::solve::{Problem, Solution};
 use crate::{
@@ -36,20 +36,9 @@ pub fn check(history: &History, options: &Options) -> Report {
         warnings: history.warnings.clone(),
         ..undecided(model)
     };
-    let budget = Budget {
-        deadline: start.checked_add(options.timeout),
-        memory: options.memory.saturating_sub(history.footprint()),
-        monitor: &options.monitor,
-    };
+    let budget = options.budget(history);
     if let Err((block, stop)) = decide(history, &mut report, options.memory, budget) {
-        let reason = match stop {
-            Stop::Time => format!("the search outran the time limit of {:?}", options.timeout),
-            Stop::Memory => {
-                format!("the search outgrew the memory limit of {} MiB", options.memory >> 20)
-            }
-            Stop::Cancelled => "cancelled".into(),
-        };
-        report.undecided = Some(Undecided { block, reason });
+        report.undecided = Some(Undecided { block, reason: options.reason(stop) });
     }
     Report { check_seconds: start.elapsed().as_secs_f64(), ..report }
 }
@@ -80,8 +69,7 @@ fn decide(
     let allowance = || Duration::from_secs(2) + 2 * start.elapsed();
     let lanes = Lanes::new(history, memory).map_err(|stop| (None, stop))?;
     let flushes = history.flushes();
-    let flushed: Vec<Line> =
-        flushes.iter().map(|era| era.last().map_or(0, |f| f.invoked)).collect();
+    let flushed = last_invoked(&flushes);
     let problem =
         Problem { lanes: &lanes, model: report.model, initial: history.initial, flushed: &flushed };
     let (solution, known) = others::solve_with_head_start(history, &problem, budget, allowance);
@@ -95,7 +83,7 @@ fn decide(
             report.violating_blocks = conflicts.len();
             explain(history, &problem, &flushes, &conflicts, unhurried.at_most(allowance), report);
         }
-        Solution::Consistent => {}
+        Solution::Consistent { .. } => {}
     }
     if report.verdict == Verdict::Consistent {
         tested::add_writes(&mut report.tested, &problem, unhurried);

@@ -55,6 +55,11 @@ pub(crate) struct Flush {
     pub answered: Line,
 }
 
+/// When each era's last flush was invoked, or 0.
+pub(crate) fn last_invoked(flushes: &[Vec<Flush>]) -> Vec<Line> {
+    flushes.iter().map(|era| era.last().map_or(0, |flush| flush.invoked)).collect()
+}
+
 /// A well-formed history, ready to be checked.
 #[derive(Default)]
 pub struct History {

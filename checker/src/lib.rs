@@ -16,6 +16,7 @@
 //!
 //! `docs/histories.md` defines the format and the models; `docs/algorithm.md` argues the method.
 
+mod certificate;
 mod check;
 mod explain;
 mod history;
@@ -31,9 +32,10 @@ mod solve;
 mod tested;
 mod values;
 
+pub use certificate::{NoCertificate, certificate};
 pub use check::{check, check_reader};
 pub use history::History;
 pub use model::Model;
 pub use options::{Monitor, Options, Phase};
-pub use read::ReadError;
+pub use read::{ReadError, plain_text};
 pub use report::{Kind, Report, Step, Tested, Undecided, Verdict, Violation};

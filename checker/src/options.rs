@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use crate::Model;
+use crate::{History, Model};
 
 /// Build it with `..Options::default()`, so that new fields break nothing.
 #[derive(Clone, Debug)]
@@ -25,6 +25,27 @@ impl Default for Options {
             timeout: Duration::from_secs(60),
             memory: usize::try_from(4u64 << 30).unwrap_or(usize::MAX),
             monitor: Arc::default(),
+        }
+    }
+}
+
+impl Options {
+    /// The limits on a search of `history` that starts now.
+    pub(crate) fn budget(&self, history: &History) -> Budget<'_> {
+        Budget {
+            deadline: Instant::now().checked_add(self.timeout),
+            memory: self.memory.saturating_sub(history.footprint()),
+            monitor: &self.monitor,
+        }
+    }
+
+    pub(crate) fn reason(&self, stop: Stop) -> String {
+        match stop {
+            Stop::Time => format!("the search outran the time limit of {:?}", self.timeout),
+            Stop::Memory => {
+                format!("the search outgrew the memory limit of {} MiB", self.memory >> 20)
+            }
+            Stop::Cancelled => "cancelled".into(),
         }
     }
 }

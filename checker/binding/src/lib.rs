@@ -7,12 +7,14 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use durcut::{Monitor, Options, Phase, ReadError};
+use durcut::{History, Monitor, Options, Phase, ReadError};
 use pyo3::exceptions::{PyException, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyBytes;
 
 pyo3::create_exception!(_native, Invalid, PyException, "Its arguments are the line and the cause.");
+pyo3::create_exception!(_native, NoCertificate, PyException, "Its argument is the reason.");
 
 #[derive(FromPyObject)]
 enum Source {
@@ -39,22 +41,56 @@ fn check(
     memory: Option<usize>,
     progress: Option<Bound<PyAny>>,
 ) -> PyResult<String> {
+    let report = in_background(py, options(model, timeout, memory)?, progress, move |options| {
+        let input =
+            open(source).map_err(|error| ReadError::Invalid { line: 0, cause: error.to_string() });
+        input.and_then(|input| durcut::check_reader(input, options))
+    })?;
+    Ok(serde_json::to_string(&report).expect("a report is plain data"))
+}
+
+/// The certificate of a consistent history.
+#[pyfunction]
+fn certificate(
+    py: Python,
+    source: PyBackedBytes,
+    model: Option<&str>,
+    timeout: Option<f64>,
+    memory: Option<usize>,
+) -> PyResult<String> {
+    let found = in_background(py, options(model, timeout, memory)?, None, move |options| {
+        Ok(durcut::certificate(&History::read(&source[..], options)?, options))
+    })?;
+    found.map_err(|reason| NoCertificate::new_err(reason.to_string()))
+}
+
+/// A history's bytes, decompressed and in UTF-8.
+#[pyfunction]
+fn plain_text(py: Python, source: PyBackedBytes) -> PyResult<Bound<PyBytes>> {
+    Ok(PyBytes::new(py, &py.detach(|| durcut::plain_text(&source[..]))?))
+}
+
+fn options(model: Option<&str>, timeout: Option<f64>, memory: Option<usize>) -> PyResult<Options> {
     let defaults = Options::default();
     let seconds = |timeout| Duration::try_from_secs_f64(timeout).unwrap_or(Duration::MAX);
-    let options = Options {
+    Ok(Options {
         model: model.map(str::parse).transpose().map_err(PyValueError::new_err)?,
         timeout: timeout.map_or(defaults.timeout, seconds),
         memory: memory.unwrap_or(defaults.memory),
         ..defaults
-    };
+    })
+}
+
+fn in_background<T: Send + 'static>(
+    py: Python,
+    options: Options,
+    progress: Option<Bound<PyAny>>,
+    work: impl FnOnce(&Options) -> Result<T, ReadError> + Send + 'static,
+) -> PyResult<T> {
     let monitor = CancelOnDrop(Arc::clone(&options.monitor));
     let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || {
-        let input =
-            open(source).map_err(|error| ReadError::Invalid { line: 0, cause: error.to_string() });
-        // Nobody listens after an interrupt.
-        _ = sender.send(input.and_then(|input| durcut::check_reader(input, &options)));
-    })?;
+    // Nobody listens after an interrupt.
+    std::thread::Builder::new().spawn(move || _ = sender.send(work(&options)))?;
 
     // This thread stays free for Ctrl-C and for progress, even while the other waits for input.
     let receiver = Mutex::new(receiver);
@@ -63,9 +99,7 @@ fn check(
     };
     loop {
         match py.detach(wait) {
-            Ok(Ok(report)) => {
-                return Ok(serde_json::to_string(&report).expect("a report is plain data"));
-            }
+            Ok(Ok(result)) => return Ok(result),
             Ok(Err(ReadError::Invalid { line, cause })) => {
                 return Err(Invalid::new_err((line, cause)));
             }
@@ -98,5 +132,5 @@ impl Drop for CancelOnDrop {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Invalid, check};
+    use super::{Invalid, NoCertificate, certificate, check, plain_text};
 }

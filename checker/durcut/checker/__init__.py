@@ -1,10 +1,20 @@
 """The checker of block histories."""
 
 from durcut.checker._api import MODELS, HistoryError, check
-from durcut.checker._result import Model, Result, Step, Tested, Undecided, Verdict, Violation
+from durcut.checker._result import (
+    CertifiedResult,
+    Model,
+    Result,
+    Step,
+    Tested,
+    Undecided,
+    Verdict,
+    Violation,
+)
 
 __all__ = [
     "MODELS",
+    "CertifiedResult",
     "HistoryError",
     "Model",
     "Result",

@@ -12,6 +12,9 @@ from durcut.checker._result import Model, Result, Step, Tested, Undecided, Viola
 
 MODELS: tuple[Model, ...] = ("durable-cut", "linux", "strict")
 
+History = str | os.PathLike[str] | Iterable[Mapping[str, object]]
+Progress = Callable[[str, int, int], object]
+
 
 class HistoryError(ValueError):
     """The input is not a history. `line` is None if the file could not be opened."""
@@ -28,12 +31,12 @@ class HistoryError(ValueError):
 
 
 def check(
-    history: str | os.PathLike[str] | Iterable[Mapping[str, object]],
+    history: History,
     model: Model | None = None,
     *,
     timeout: float | None = None,
     memory: int | None = None,
-    progress: Callable[[str, int, int], object] | None = None,
+    progress: Progress | None = None,
 ) -> Result:
     """Decide whether a block history is crash consistent.
 
@@ -44,17 +47,34 @@ def check(
 
     Raises `HistoryError` on bad input.
     """
+    refuse_bad_limits(timeout, memory)
+    return check_source(*source_of(history), model, timeout, memory, progress)
+
+
+def refuse_bad_limits(timeout: float | None, memory: int | None) -> None:
     if timeout is not None and not timeout > 0:
         raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
     if memory is not None and memory <= 0:
         raise ValueError(f"memory must be a positive number of bytes, not {memory}")
-    source: str | bytes | None
+
+
+def source_of(history: History) -> tuple[str, str | bytes | None]:
+    """The history's name, and its path, its bytes, or None for the standard input."""
     if isinstance(history, str | os.PathLike):
         file = os.fsdecode(history)
-        source = None if history == "-" else file
-    else:
-        file = "<events>"
-        source = b"".join(_encode(event, file, line) for line, event in enumerate(history, 1))
+        return file, None if history == "-" else file
+    file = "<events>"
+    return file, b"".join(_encode(event, file, line) for line, event in enumerate(history, 1))
+
+
+def check_source(
+    file: str,
+    source: str | bytes | None,
+    model: Model | None,
+    timeout: float | None,
+    memory: int | None,
+    progress: Progress | None,
+) -> Result:
     try:
         report = _native.check(
             source, model, timeout, memory and min(memory, sys.maxsize), progress

@@ -69,3 +69,14 @@ class Result:
     def __bool__(self) -> bool:
         """Only a consistent result is true, so `assert durcut.check(...)` can fail."""
         return self.verdict == "consistent"
+
+
+@dataclass(frozen=True)
+class CertifiedResult(Result):
+    """A verdict that was put to proved code. `certification` says what it found, or why nothing."""
+
+    certified: bool
+    certification: str
+
+    def __bool__(self) -> bool:
+        return self.certified and super().__bool__()

@@ -95,7 +95,7 @@ impl Case {
         let problem =
             Problem { lanes: &lanes, model: self.model, initial: self.initial, flushed: &flushed };
         match super::quietly(budget, |budget| solve(&problem, Wanted::Verdict, budget)) {
-            Solution::Consistent => Some(false),
+            Solution::Consistent { .. } => Some(false),
             Solution::Violation(_) => Some(true),
             Solution::Undecided { .. } => None,
         }

@@ -78,6 +78,13 @@ impl History {
     }
 }
 
+/// The text that `History::read` parses: decompressed, in UTF-8, with line feeds.
+pub fn plain_text(input: impl Read + Send) -> std::io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    decode::text(input, &crate::Monitor::default())?.read_to_end(&mut text)?;
+    Ok(text)
+}
+
 const NO_PANIC: &str = "no reader thread panics";
 
 struct Pipeline<'a> {

@@ -52,15 +52,19 @@ impl<'a> BlockChecker<'a> {
         Ok(None)
     }
 
-    /// Finds the `preflush` writes that the block cannot do without, whichever others are kept.
-    pub fn needs(&mut self, ops: &[Op], terms: Terms) -> Result<Needs, Stop> {
+    /// What the block may start from, before each of its eras and after the last. Or else about
+    /// where it fails.
+    pub fn boundaries(
+        &mut self,
+        ops: &[Op],
+        terms: Terms,
+    ) -> Result<Result<Vec<Starts>, Line>, Stop> {
         self.begin(ops);
-        let eras: Vec<&[Op]> = eras(ops).collect();
         let mut boundaries = vec![self.starts.clone()];
         let mut memory = 0;
-        for era in &eras {
+        for era in eras(ops) {
             if let Some(line) = self.advance(era, terms, None)? {
-                return Ok(Needs::Hopeless(line));
+                return Ok(Err(line));
             }
             self.starts.tidy(era[0].era(), &self.demand);
             memory += self.starts.footprint();
@@ -69,6 +73,16 @@ impl<'a> BlockChecker<'a> {
             }
             boundaries.push(self.starts.clone());
         }
+        Ok(Ok(boundaries))
+    }
+
+    /// Finds the `preflush` writes that the block cannot do without, whichever others are kept.
+    pub fn needs(&mut self, ops: &[Op], terms: Terms) -> Result<Needs, Stop> {
+        let boundaries = match self.boundaries(ops, terms)? {
+            Ok(boundaries) => boundaries,
+            Err(line) => return Ok(Needs::Hopeless(line)),
+        };
+        let eras: Vec<&[Op]> = eras(ops).collect();
         let mut needs = Vec::new();
         for (at, era) in eras.iter().enumerate() {
             let number = era[0].era();

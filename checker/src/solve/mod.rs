@@ -1,14 +1,17 @@
 //! Decides whether a history is consistent. `docs/algorithm.md` has the argument.
 
+mod account;
 mod block;
 mod era;
 mod flight;
+mod order;
 mod preflush;
 mod slots;
 mod starts;
 mod states;
 mod sweep;
 mod timeline;
+mod trail;
 
 use crate::lanes::Lanes;
 use crate::op::{Line, NEVER, Op};
@@ -16,6 +19,7 @@ use crate::options::{Budget, Phase, Stop};
 use crate::parallel::{Runs, together};
 use crate::values::Value;
 use crate::{Model, Verdict};
+pub(crate) use account::{Account, Accountant};
 use block::{BlockChecker, Needs, Terms, undecided_flushes};
 use preflush::Dependent;
 
@@ -29,15 +33,21 @@ pub(crate) struct Problem<'a> {
 }
 
 pub(crate) enum Solution {
-    Consistent,
+    /// With how far each era that ends in a crash was flushed.
+    Consistent {
+        flushed: Vec<Line>,
+    },
     Violation(Vec<Conflict>),
-    Undecided { lane: usize, stop: Stop },
+    Undecided {
+        lane: usize,
+        stop: Stop,
+    },
 }
 
 impl Solution {
     pub fn verdict(&self) -> Verdict {
         match self {
-            Solution::Consistent => Verdict::Consistent,
+            Solution::Consistent { .. } => Verdict::Consistent,
             Solution::Violation(_) => Verdict::Violation,
             Solution::Undecided { .. } => Verdict::Undecided,
         }
@@ -92,7 +102,9 @@ pub(crate) fn solve(problem: &Problem, wanted: Wanted, budget: Budget) -> Soluti
         if open.is_empty() {
             let solution = match stopped {
                 Some((lane, stop)) => Some(Solution::Undecided { lane, stop }),
-                None if dependent.is_empty() => Some(Solution::Consistent),
+                None if dependent.is_empty() => {
+                    Some(Solution::Consistent { flushed: problem.flushed.to_vec() })
+                }
                 None => preflush::solve(problem, &dependent, beam, budget),
             };
             if let Some(solution) = solution {

@@ -70,8 +70,8 @@ pub(super) fn solve(
     let mut forced: Vec<_> =
         dependent.iter().flat_map(|(_, found)| &found.flushes).copied().collect();
     loop {
-        match search.descend(node, std::mem::take(&mut forced)) {
-            Ok(true) => return Some(Solution::Consistent),
+        match search.descend(&mut node, std::mem::take(&mut forced)) {
+            Ok(true) => return Some(Solution::Consistent { flushed: node.least }),
             Ok(false) if search.is_guess => return None,
             Ok(false) => {}
             Err((lane, stop)) => return Some(Solution::Undecided { lane, stop }),
@@ -99,7 +99,11 @@ fn lanes_written(problem: &Problem) -> Vec<Vec<u32>> {
 
 impl Search<'_> {
     /// Flushes further, starting with what is `forced`, until every lane passes or one cannot.
-    fn descend(&mut self, mut node: Node, mut forced: Vec<(usize, Line)>) -> Result<bool, Stopped> {
+    fn descend(
+        &mut self,
+        node: &mut Node,
+        mut forced: Vec<(usize, Line)>,
+    ) -> Result<bool, Stopped> {
         while !node.failing.is_empty() {
             self.involved.extend(node.failing.iter().copied());
             let failing: Vec<usize> = node.failing.iter().map(|&(lane, _)| lane).collect();
@@ -116,7 +120,7 @@ impl Search<'_> {
                 }
             }
             if forced.is_empty() {
-                let Some(choice) = self.branch(&node)? else { return Ok(false) };
+                let Some(choice) = self.branch(node)? else { return Ok(false) };
                 forced.push(choice);
             }
             let mut suspects = failing;

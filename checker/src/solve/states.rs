@@ -3,13 +3,14 @@
 
 use super::slots::Slots;
 use super::timeline::{Local, WILD};
+use super::trail::Trail;
 use crate::options::{Budget, Stop};
 
 /// What the block holds when no read that is yet to come can see it.
 pub(super) const UNSEEN: Local = Local::MAX;
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct State<S> {
+#[derive(Clone)]
+pub(super) struct State<S, T> {
     pub holds: Local,
     /// Reads in flight that have seen their value.
     pub served: S,
@@ -18,11 +19,13 @@ pub(super) struct State<S> {
     /// What was already in flight when the block was last written, and so can still be slipped in
     /// just before that write.
     pub old: S,
+    pub trail: T,
 }
 
-impl<S: Slots> State<S> {
+impl<S: Slots, T: Trail> State<S, T> {
     pub fn new(holds: Local, slots: usize) -> Self {
-        State { holds, served: S::empty(slots), used: S::empty(slots), old: S::empty(slots) }
+        let none = || S::empty(slots);
+        State { holds, served: none(), used: none(), old: none(), trail: T::default() }
     }
 
     /// Can this state follow every continuation that `other` can? A write that is unused here and
@@ -51,8 +54,8 @@ impl<S: Slots> State<S> {
 
 /// Drops dominated states, then all but the best `beam`. Returns whether the second step lost any.
 /// States that differ on whether the `pinned` write is used are never compared.
-pub(super) fn prune<S: Slots>(
-    states: &mut Vec<State<S>>,
+pub(super) fn prune<S: Slots, T: Trail>(
+    states: &mut Vec<State<S, T>>,
     pinned: Option<usize>,
     beam: usize,
     budget: &Budget,

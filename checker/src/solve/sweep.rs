@@ -5,10 +5,13 @@
 //! effect as early as they can. So there is a choice only at responses, and with unique values a
 //! look ahead always settles it: one state, and O(1) for each event.
 
+use std::marker::PhantomData;
+
 use super::flight::{Flight, ValueState};
 use super::slots::Slots;
 use super::states::{State, UNSEEN, prune};
 use super::timeline::{Entry, Local, Timeline, WILD};
+use super::trail::{Placement, Trail};
 use crate::Model;
 use crate::op::{Line, NEVER};
 use crate::options::{Budget, Stop};
@@ -69,19 +72,29 @@ impl<'a> Sweeper<'a> {
         starts: &[Value],
         goal: Goal,
     ) -> Result<Option<Line>, Stop> {
-        match timeline.slots {
-            0..=64 => self.run_with::<[u64; 1]>(timeline, starts, goal),
-            65..=256 => self.run_with::<[u64; 4]>(timeline, starts, goal),
-            _ => self.run_with::<Vec<u64>>(timeline, starts, goal),
-        }
+        Ok(self.follow::<()>(timeline, starts, goal)?.err())
     }
 
-    fn run_with<S: Slots>(
+    /// The trail of one linearization, or else the line that `run` gives.
+    pub fn follow<T: Trail>(
         &mut self,
         timeline: &Timeline,
         starts: &[Value],
         goal: Goal,
-    ) -> Result<Option<Line>, Stop> {
+    ) -> Result<Result<T, Line>, Stop> {
+        match timeline.slots {
+            0..=64 => self.run_with::<[u64; 1], T>(timeline, starts, goal),
+            65..=256 => self.run_with::<[u64; 4], T>(timeline, starts, goal),
+            _ => self.run_with::<Vec<u64>, T>(timeline, starts, goal),
+        }
+    }
+
+    fn run_with<S: Slots, T: Trail>(
+        &mut self,
+        timeline: &Timeline,
+        starts: &[Value],
+        goal: Goal,
+    ) -> Result<Result<T, Line>, Stop> {
         let (survivor, mut spare) = match goal {
             Goal::Linearize => (None, None),
             Goal::Survivor(survivor) => (Some(survivor), None),
@@ -92,15 +105,16 @@ impl<'a> Sweeper<'a> {
         if states.len() > 1 {
             states.pop();
         }
-        let mut sweep: Sweep<S> = Sweep {
+        let mut sweep: Sweep<S, T> = Sweep {
             flight: Flight::new(timeline, &mut self.values),
             survivor,
             survivor_slot: None,
             horizon: spare.as_ref().map_or(NEVER, |spare| spare.horizon),
             watched: S::empty(timeline.slots),
+            trail: PhantomData,
         };
         // Each state has three sets, is held twice while it is expanded, and has a sort key.
-        let state_size = 2 * (size_of::<State<S>>() + 3 * (timeline.slots / 8)) + 32;
+        let state_size = 2 * (size_of::<State<S, T>>() + 3 * (timeline.slots / 8)) + 32;
         let most_states = self.budget.memory / state_size;
         let mut successors = Vec::new();
         for exit in &timeline.exits {
@@ -129,11 +143,11 @@ impl<'a> Sweeper<'a> {
                 sweep.forget_unseen(&mut states);
                 self.narrowed |= prune(&mut states, sweep.survivor_slot, self.beam, &self.budget)?;
             } else if states.is_empty() {
-                return Ok(Some(now));
+                return Ok(Err(now));
             }
             spend(&mut self.work, states.len() * (1 + timeline.slots / 64), &self.budget)?;
         }
-        Ok(None)
+        Ok(Ok(states.swap_remove(0).trail))
     }
 }
 
@@ -148,7 +162,7 @@ fn spend(spent: &mut usize, work: usize, budget: &Budget) -> Result<(), Stop> {
     budget.check()
 }
 
-struct Sweep<'a, S> {
+struct Sweep<'a, S, T> {
     flight: Flight<'a, S>,
     survivor: Option<Survivor>,
     /// The survivor's slot, while it is in flight.
@@ -156,6 +170,7 @@ struct Sweep<'a, S> {
     horizon: Line,
     /// The writes in flight that `Spare` is interested in.
     watched: S,
+    trail: PhantomData<T>,
 }
 
 /// Writes of one value and role are interchangeable, so the one that must finish first is used first.
@@ -166,9 +181,9 @@ enum Role {
     Survivor,
 }
 
-impl<S: Slots> Sweep<'_, S> {
+impl<S: Slots, T: Trail> Sweep<'_, S, T> {
     #[inline(always)]
-    fn invoke(&mut self, entry: &Entry, states: &mut [State<S>], spare: Option<&Spare>) {
+    fn invoke(&mut self, entry: &Entry, states: &mut [State<S, T>], spare: Option<&Spare>) {
         let slot = entry.slot as usize;
         self.flight.enter(entry);
         if entry.op.is_read() {
@@ -185,7 +200,7 @@ impl<S: Slots> Sweep<'_, S> {
     }
 
     #[inline(always)]
-    fn spare_values(&self, states: &[State<S>]) -> smallvec::SmallVec<[Value; 8]> {
+    fn spare_values(&self, states: &[State<S, T>]) -> smallvec::SmallVec<[Value; 8]> {
         let unused = |&slot: &usize| states.iter().any(|state| !state.used.contains(slot));
         self.watched.members().filter(unused).map(|slot| self.flight.entry(slot).op.value).collect()
     }
@@ -194,12 +209,12 @@ impl<S: Slots> Sweep<'_, S> {
     fn respond(
         &mut self,
         entry: &Entry,
-        states: &mut Vec<State<S>>,
-        successors: &mut Vec<State<S>>,
+        states: &mut Vec<State<S, T>>,
+        successors: &mut Vec<State<S, T>>,
     ) {
         let slot = entry.slot as usize;
         let is_settled =
-            |state: &State<S>| state.served.contains(slot) || state.used.contains(slot);
+            |state: &State<S, T>| state.served.contains(slot) || state.used.contains(slot);
         if entry.op.is_complete() && !states.iter().all(is_settled) {
             for state in states.drain(..) {
                 if is_settled(&state) {
@@ -224,7 +239,7 @@ impl<S: Slots> Sweep<'_, S> {
 
     /// Every way worth trying to give `read` its value.
     #[inline(always)]
-    fn serve(&self, state: &State<S>, read: &Entry, successors: &mut Vec<State<S>>) {
+    fn serve(&self, state: &State<S, T>, read: &Entry, successors: &mut Vec<State<S, T>>) {
         let can_slip = state.old.contains(read.slot as usize);
         for source in [read.value, WILD] {
             let mut soonest = [[None::<usize>; 2]; 3];
@@ -247,16 +262,16 @@ impl<S: Slots> Sweep<'_, S> {
     #[inline(always)]
     fn place(
         &self,
-        state: &State<S>,
+        state: &State<S, T>,
         [at_once, slipped]: [Option<usize>; 2],
         now: Line,
-        successors: &mut Vec<State<S>>,
+        successors: &mut Vec<State<S, T>>,
     ) {
         let is_wanted = self.flight.is_wanted(state.holds);
         // Slipping in only serves to keep what the block holds.
         if let Some(slot) = slipped.filter(|&slot| is_wanted && state.old.contains(slot)) {
             let mut next = state.clone();
-            self.take_effect(&mut next, slot);
+            self.take_effect(&mut next, slot, Placement::SlippedIn);
             successors.push(next);
         }
         let Some(slot) = at_once else { return };
@@ -269,7 +284,7 @@ impl<S: Slots> Sweep<'_, S> {
         let mut next = state.clone();
         next.holds = self.flight.entry(slot).value;
         next.old.clone_from(&self.flight.all);
-        self.take_effect(&mut next, slot);
+        self.take_effect(&mut next, slot, Placement::Now);
         if let Some(survivor) = self.survivor_slot
             && (too_early || self.role(slot) == Role::Required)
         {
@@ -280,21 +295,22 @@ impl<S: Slots> Sweep<'_, S> {
 
     /// Applies a write at the point that `state.old` stands for.
     #[inline(always)]
-    fn take_effect(&self, state: &mut State<S>, slot: usize) {
+    fn take_effect(&self, state: &mut State<S, T>, slot: usize, placement: Placement) {
         if self.survivor_slot == Some(slot) {
             for required in
                 self.flight.all.members().filter(|&other| self.role(other) == Role::Required)
             {
                 if !state.used.contains(required) {
-                    self.show(state, required);
+                    self.show(state, required, placement);
                 }
             }
         }
-        self.show(state, slot);
+        self.show(state, slot, placement);
     }
 
     #[inline(always)]
-    fn show(&self, state: &mut State<S>, write: usize) {
+    fn show(&self, state: &mut State<S, T>, write: usize, placement: Placement) {
+        state.trail.push(self.flight.entry(write).op.invoked, placement);
         state.used.insert(write);
         let value: Local = self.flight.entry(write).value;
         if value == WILD {
@@ -317,7 +333,7 @@ impl<S: Slots> Sweep<'_, S> {
         }
     }
 
-    fn forget_unseen(&self, states: &mut [State<S>]) {
+    fn forget_unseen(&self, states: &mut [State<S, T>]) {
         for state in states.iter_mut().filter(|state| !self.flight.is_wanted(state.holds)) {
             state.holds = UNSEEN;
         }

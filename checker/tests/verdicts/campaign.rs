@@ -1,5 +1,7 @@
 //! Runs a property on many seeded histories, and reports a failure with the smallest one.
 
+use std::fs::File;
+use std::io::Write;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -30,6 +32,16 @@ pub fn seeds(count: u64) -> impl Iterator<Item = (u64, Rng)> {
         (setting("DURCUT_TEST_SEED", 0), setting("DURCUT_TEST_SCALE", 1));
     assert!(scale > 0, "DURCUT_TEST_SCALE=0 would test nothing");
     (first..first + count * scale).map(|seed| (seed, Rng::seed_from_u64(seed)))
+}
+
+/// Appends the history, as one JSON string, to the file `DURCUT_TEST_EXPORT` if that is set.
+/// `harness/tests/certify/measure_agreement.py` puts such a file to the proved code.
+pub fn export(history: &History) {
+    if let Some(path) = std::env::var_os("DURCUT_TEST_EXPORT") {
+        let line = format!("{}\n", serde_json::Value::from(history.to_string()));
+        let file = File::options().create(true).append(true).open(path);
+        file.and_then(|mut file| file.write_all(line.as_bytes())).expect("DURCUT_TEST_EXPORT");
+    }
 }
 
 /// What `property` returns. If it fails or panics, this panics, with the history shrunk.

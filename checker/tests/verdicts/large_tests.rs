@@ -5,8 +5,8 @@ use durcut::{Kind, Model, Report, Verdict};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use crate::campaign::{Outcome, ensure, require, seeds};
-use crate::checker::{check, verdict};
+use crate::campaign::{Outcome, ensure, export, require, seeds};
+use crate::checker::{check, has_certificate, verdict};
 use crate::generators::{self, Rng, mutate_a_read, rarely, simulated, small_workload, sometimes};
 use crate::history::History;
 use crate::simulator::{Fault, Promise, Workload};
@@ -50,6 +50,7 @@ fn an_honest_disk_is_never_accused() {
         let promise = *Promise::value_variants().choose(&mut rng).unwrap();
         let workload = Workload { promise, ..large_workload(&mut rng) };
         let (history, _) = simulated(&workload);
+        export(&history);
         for model in Model::ALL {
             if model == Model::Linux || promise == Promise::Strict {
                 let found = check(&history, model).unwrap().verdict;
@@ -58,6 +59,7 @@ fn an_honest_disk_is_never_accused() {
                     Verdict::Consistent,
                     "DURCUT_TEST_SEED={seed}, {model:?}, {workload:?}"
                 );
+                assert_eq!(has_certificate(&history, model), Ok(true), "DURCUT_TEST_SEED={seed}");
             }
         }
     }

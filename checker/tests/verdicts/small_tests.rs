@@ -3,8 +3,8 @@
 use durcut::Model;
 use rand::RngExt;
 
-use crate::campaign::{Outcome, ensure, require, seeds};
-use crate::checker::{check, verdict};
+use crate::campaign::{Outcome, ensure, export, require, seeds};
+use crate::checker::{check, has_certificate, verdict};
 use crate::generators::{self, Rng};
 use crate::history::History;
 use crate::oracle_tests::{Litmus, litmus};
@@ -139,6 +139,7 @@ fn compare(generate: fn(&mut Rng) -> History, count: u64, floors: Floors) {
 
 /// Holds all that the checker says against the oracle. Returns the models that allow the history.
 fn agree(history: &History) -> Outcome<Vec<Model>> {
+    export(history);
     let allowed_by: Vec<Model> =
         Model::ALL.into_iter().filter(|&model| oracle::consistent(history, model)).collect();
     let expected = |model| verdict(allowed_by.contains(&model));
@@ -151,6 +152,8 @@ fn agree(history: &History) -> Outcome<Vec<Model>> {
         let report = check(history, model)?;
         let (found, wanted) = (report.verdict, expected(model));
         ensure!(found == wanted, "{model:?}: the checker says {found:?}, the oracle {wanted:?}");
+        let certified = has_certificate(history, model)?;
+        ensure!(verdict(certified) == wanted, "{model:?}: {wanted:?}, certificate: {certified}");
 
         let others = Model::ALL.into_iter().filter(|&other| other != model);
         let others: Vec<_> = others.map(|other| (other, expected(other))).collect();

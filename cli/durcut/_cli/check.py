@@ -3,13 +3,14 @@
 import json
 import os
 import sys
+from collections.abc import Callable
 
 import click
 
 from durcut._cli import quantities, report
 from durcut._cli.check_progress import progress
 from durcut._cli.status import OF_VERDICT, BadInput, Status, worst
-from durcut.checker import MODELS, HistoryError, Model, Violation, check
+from durcut.checker import MODELS, HistoryError, Model, Result, Violation, check
 
 
 @click.command()
@@ -21,6 +22,9 @@ from durcut.checker import MODELS, HistoryError, Model, Violation, check
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each file.")
 @click.option("--witness", metavar="FILE", help="Write a minimal history that still violates.")
+@click.option(
+    "--certify", is_flag=True, help="Confirm each verdict with code that is proved right in Coq."
+)
 @click.option(
     "--timeout",
     metavar="TIME",
@@ -38,6 +42,7 @@ def command(
     model: Model | None,
     as_json: bool,
     witness: str | None,
+    certify: bool,
     timeout: float | None,
     memory: int | None,
 ) -> None:
@@ -47,20 +52,34 @@ def command(
     """
     if witness is not None:
         _refuse_bad_witness(witness, files)
+    judge = _certifier() if certify else check
     statuses = []
     for file in files:
         try:
             with progress(file) as update:
-                result = check(file, model, timeout=timeout, memory=memory, progress=update)
+                result = judge(file, model, timeout=timeout, memory=memory, progress=update)
         except HistoryError as error:
             _print_error(error, model, as_json)
             statuses.append(Status.ERROR)
             continue
         click.echo(json.dumps(report.as_json(result)) if as_json else report.text(result))
         statuses.append(OF_VERDICT[result.verdict])
+        if not result:
+            statuses.append(Status.UNDECIDED)  # the least that a pass without its proof can be
         if witness is not None and result.violations:
             _write_witness(witness, result.violations[0])
     sys.exit(worst(statuses))
+
+
+def _certifier() -> Callable[..., Result]:
+    # A plain check must not wait for these imports.
+    from durcut.harness._certify import CannotCertify, certify, prepare
+
+    try:
+        prepare(lambda: click.echo("Checking the proofs, once, for --certify.", err=True))
+    except CannotCertify as error:
+        raise BadInput(f"cannot certify: {error}") from None
+    return certify
 
 
 def _print_error(error: HistoryError, model: Model | None, as_json: bool) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from durcut.checker import Result, Tested, Violation
+from durcut.checker import CertifiedResult, Result, Tested, Violation
 
 MOST_TOLD = 3
 MOST_STEPS = 20
@@ -23,6 +23,8 @@ def text(result: Result) -> str:
     if result.undecided:
         block = "" if result.undecided.block is None else f"block {result.undecided.block}: "
         lines.append(f"  {block}{result.undecided.reason}; try a larger --timeout or --memory")
+    if isinstance(result, CertifiedResult):
+        lines.append(f"  {'' if result.certified else 'NOT '}certified: {result.certification}")
     told = _sample(result.violations)
     for violation in told:
         lines += ["", *_story(violation)]

@@ -36,6 +36,17 @@ Proof.
   by apply (submseteq_app_inv_l _ _ [o]).
 Qed.
 
+Lemma on_block_bind (parts : block → list op) b bs :
+  (∀ b o, o ∈ parts b → block_of o = Some b) → NoDup bs →
+  on_block b (bs ≫= parts) = if decide (b ∈ bs) then parts b else [].
+Proof.
+  intros Hparts. induction 1 as [|b' bs Hfresh _ IH]; [done|].
+  rewrite bind_cons, on_block_app, IH, (on_block_one_block b b') by apply Hparts.
+  destruct (decide (b = b')) as [->|Hother].
+  - rewrite decide_False, decide_True by set_solver. apply app_nil_r.
+  - apply decide_ext. set_solver.
+Qed.
+
 Section joined.
   Context (E : era) (parts : block → list op).
   Hypothesis parts_of : ∀ b, part_of (on_block b E) (parts b).
@@ -48,21 +59,11 @@ Section joined.
   Lemma part_block b o : o ∈ parts b → block_of o = Some b.
   Proof. intros Ho. by eapply elem_of_on_block, part_of_elem_of. Qed.
 
-  Lemma on_block_bind b bs :
-    NoDup bs → on_block b (bs ≫= parts) = if decide (b ∈ bs) then parts b else [].
-  Proof.
-    induction 1 as [|b' bs Hfresh _ IH]; [done|]. unfold on_block in *.
-    rewrite bind_cons, filter_app, IH. destruct (decide (b = b')) as [->|Hother].
-    - rewrite filter_keeps_all by apply part_block.
-      rewrite decide_False, decide_True by set_solver. apply app_nil_r.
-    - rewrite filter_keeps_none by (intros o ->%part_block; congruence). apply decide_ext. set_solver.
-  Qed.
-
   Lemma on_block_joined b : on_block b joined = parts b.
   Proof.
     unfold joined, on_block. rewrite filter_app, (filter_keeps_none _ flushes).
     2:{ by intros o [[-> _] _]%elem_of_list_filter. }
-    etrans; [apply on_block_bind, NoDup_remove_dups|]. case_decide as Hb; [done|].
+    etrans; [apply on_block_bind; [apply part_block|apply NoDup_remove_dups]|]. case_decide as Hb; [done|].
     destruct (parts_of b) as [Hsub _]. rewrite (untouched_is_empty [E]) in Hsub by (done || left).
     by apply submseteq_nil_r in Hsub.
   Qed.
@@ -164,12 +165,9 @@ Qed.
 Lemma within_on_block F b K : within F K → within F (on_block b K).
 Proof. unfold within. rewrite !Forall_forall. intros HK o [_ Ho]%elem_of_on_block. auto. Qed.
 
-Lemma flush_has_preflush o : block_of o = None → has_preflush o.
-Proof. unfold block_of, has_preflush. by destruct (act o). Qed.
-
 Lemma covers_flushes_level E D : durable_cut E D → covers_flushes (level D) E.
 Proof.
-  intros (_ & Hdurable & _). apply Forall_forall. intros o Ho Hflush%flush_has_preflush Hcomplete.
+  intros (_ & Hdurable & _). apply Forall_forall. intros o Ho Hflush Hcomplete.
   eapply (proj1 (Forall_forall _ _) (within_level D)); auto.
 Qed.
 

@@ -1,5 +1,5 @@
 (** * The validator and the decision procedure say yes, say no, and tell the models apart *)
-From Durcut Require Export Certify.Validator Certify.Decide.
+From Durcut Require Export Certify.Validator Certify.Refute.
 Local Open Scope N_scope.
 
 Definition write (id : request_id) (v : value) (fua preflush : bool) : event :=
@@ -36,3 +36,15 @@ Qed.
 
 Theorem strict_violation_is_not_linux : ∃ h, verdict Strict h = Some false ∧ ¬ violation Linux h.
 Proof. exists payload_lost. rewrite <-verdict_violation. by vm_compute. Qed.
+
+Example payload_lost_refuted : refutes Strict payload_lost [(0, 0); (0, 3)] = true.
+Proof. by vm_compute. Qed.
+
+(** Dropping the write that a read saw makes a violation of any history. The audit prevents that. *)
+Theorem witness_needs_audit :
+  ∃ h Cs witness, calls (events h) = Some Cs
+    ∧ search Strict (initial h) (reduced witness <$> Cs) = false ∧ ¬ violation Strict h.
+Proof.
+  eexists (History (Some 0) ([write 1 1 false false; ok 1] ++ read 1)), _, [(0, 2)].
+  split; [by vm_compute|]. rewrite <-verdict_violation. by vm_compute.
+Qed.

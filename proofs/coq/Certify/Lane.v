@@ -35,7 +35,9 @@ Definition within (F : instant) (K : list op) : Prop :=
   Forall (λ o, has_preflush o → (invoked o ≤ F)%N) K.
 
 Definition covers_flushes (F : instant) (E : era) : Prop :=
-  Forall (λ o, block_of o = None → complete o → (invoked o ≤ F)%N) E.
+  Forall (λ o, has_preflush o → complete o → (invoked o ≤ F)%N) E.
+
+Definition last_invoked (D : list op) : instant := foldr (λ o, N.max (invoked o)) 0%N D.
 
 (** ** Lanes *)
 

@@ -172,13 +172,13 @@ Section spread.
     - rewrite filter_cons_True by done. csimpl. by rewrite moves.
     - by rewrite filter_cons_False.
   Qed.
-
-  Lemma spread_has_blocks first cs o : o ∈ operation <$> spread f first cs → block_of o ≠ None.
-  Proof.
-    revert first. induction cs as [|c cs IH]; intros first; [by intros ?%elem_of_nil|].
-    intros [->|?]%elem_of_cons; [by rewrite on_its_block|eauto].
-  Qed.
 End spread.
+
+Lemma elem_of_spread f first cs a : a ∈ spread f first cs → ∃ b c, a = f b c.
+Proof.
+  revert first. induction cs as [|c cs IH]; intros first; [by intros ?%elem_of_nil|].
+  intros [->|?]%elem_of_cons; eauto.
+Qed.
 
 Lemma on_block_operations b C :
   on_block b (flat_map operations C) = move b <$> ops_over b (flat_map spans C).
@@ -192,7 +192,7 @@ Qed.
 
 Definition flush_by (F : instant) (c : call) : bool :=
   match call_request c, call_response c with
-  | FlushRequest, Some _ => bool_decide (call_invoked c ≤ F)%N
+  | (FlushRequest | WriteRequest _ _ _ _ true), Some _ => bool_decide (call_invoked c ≤ F)%N
   | _, _ => true
   end.
 
@@ -200,11 +200,11 @@ Lemma covers_flushes_operations F C :
   forallb (flush_by F) C → covers_flushes F (flat_map operations C).
 Proof.
   induction C as [|c C IH]; [constructor|]. intros [Hc HC]%andb_True.
-  apply Forall_app. split; [|by apply IH]. apply Forall_forall. intros o Ho Hblock.
-  unfold operations, flush_by in *. destruct (call_request c).
-  1,2: by apply spread_has_blocks in Ho.
-  apply elem_of_list_singleton in Ho as ->. destruct (call_response c); [|done].
-  by apply bool_decide_unpack in Hc.
+  apply Forall_app. split; [|by apply IH]. apply Forall_forall. unfold flush_by in Hc.
+  intros ? (a & -> & Ha)%elem_of_list_fmap. destruct (call_response c); [|done].
+  destruct (call_request c) as [|first count d fua []|].
+  1-3: apply elem_of_spread in Ha as (b & held & ->).
+  all: try done; by apply bool_decide_unpack in Hc.
 Qed.
 
 (** ** Each era's spans, with its level *)

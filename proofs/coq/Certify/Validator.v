@@ -128,8 +128,6 @@ Qed.
 
 (** ** One lane under [durable-cut] *)
 
-Definition last_invoked (D : list op) : instant := foldr (λ o, N.max (invoked o)) 0%N D.
-
 Lemma precedes_last_invoked a D : Exists (precedes a) D → responded_before (last_invoked D) a.
 Proof.
   induction 1 as [o D Hbefore|o D _ Hbefore]; simpl.

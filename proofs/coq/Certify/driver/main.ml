@@ -27,6 +27,11 @@ let answer = function
       | Some true -> "consistent"
       | Some false -> "violation"
       | None -> "malformed")
-  | _ -> failwith "usage: validate MODEL HISTORY CERTIFICATE, or decide MODEL HISTORY"
+  | [ "refute"; name; history; witness ] ->
+      make_room history;
+      if refutes (model name) (Read_history.read history) (Read_certificate.witness witness) then
+        "refuted"
+      else "unrefuted"
+  | _ -> failwith "usage: validate, decide or refute; then MODEL HISTORY [CERTIFICATE]"
 
 let () = print_endline (answer (List.tl (Array.to_list Sys.argv)))

@@ -1,4 +1,4 @@
-(* A certificate. This file is not trusted: the theorem holds for whatever it returns. *)
+(* Certificates. This file is not trusted: the theorems hold for whatever it returns. *)
 open Proved
 open Words
 
@@ -39,3 +39,10 @@ let read path =
   if segments = [] then failwith "a segment was expected";
   let segments = Array.of_list (List.rev segments) in
   { levels; blocks_of = tree segments 0 (Array.length segments) }
+
+let witness path =
+  let step operations = function
+    | [ block; invoked ] -> (number block, number invoked) :: operations
+    | _ -> failwith "a block and an instant were expected"
+  in
+  fold_lines path step []
