@@ -99,6 +99,17 @@ def test_a_theorem_without_a_counterexample_beside_it_gets_a_warning(proofs):
     assert proofs.outcome().warnings == ("no refuted claim shows that even can break",)
 
 
+def test_a_counterexample_counts_only_for_the_same_definition(proofs):
+    def warnings(text):
+        proofs.folder.write("theories/Other.v", text)
+        other = proofs.claim(**REFUTED, definitions=["theories/Other.v"])
+        proofs.folder.claims(proofs.claim(), other)
+        return proofs.folder.run()[0].outcome.warnings
+
+    assert not warnings("Require Export Mine.Even.")
+    assert warnings("Definition even (n : nat) := False.")
+
+
 def from_false(setup):
     return f"{setup}\nTheorem doubles : {STATEMENT}. Proof. destruct absurd. Qed."
 

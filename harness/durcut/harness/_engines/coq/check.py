@@ -8,7 +8,6 @@ from pathlib import Path
 from durcut.harness._claims import cache
 from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome, Property
 from durcut.harness._claims.fields import Fields
-from durcut.harness._claims.text import read_text
 from durcut.harness._engines.coq import audit
 from durcut.harness._engines.coq.build import (
     MEMORY,
@@ -58,11 +57,14 @@ class CoqCheck(Check):
         return [Property(self._definer(name), name) for name in self.claim.named]
 
     def _definer(self, name: str) -> str:
-        """The last of `definitions` to define `name`, as in Coq; or nothing, if it is imported."""
-        keyword = "Definition|Fixpoint|Inductive|CoInductive|Variant|Record|Class|with"
+        """The last pinned file to define `name`; or nothing, if a library does."""
+        try:
+            pinned = closure(self._sources[1:])
+        except ToolMissing:
+            return ""
+        keyword = "Definition|Fixpoint|Inductive|CoInductive|Variant|Record|Class"
         pattern = rf"\b({keyword})\s+{re.escape(name)}(?![\w'])"
-        definers = [file for file in self._definitions if re.search(pattern, read_text(file))]
-        return str(definers[-1].resolve()) if definers else ""
+        return next((each.module for each in reversed(pinned) if re.search(pattern, each.text)), "")
 
     @cached_property
     def _sources(self) -> list[Source]:
