@@ -229,12 +229,11 @@ Section refinement.
       destruct Hn as [?%(reached_written w I) _]. rewrite take_length in Hlength. rewrite fmap_length. lia.
   Qed.
 
-  Lemma nothing_written s b : invariant s → (∀ a, sent_writes s a = []) → started s b → written s b = [].
+  Lemma nothing_written s b : invariant s → (∀ a, sent_writes s a = []) →
+    b = 0 ∨ started s b → written s b = [].
   Proof.
-    intros I Hnone Hb. destruct (written s b) as [|[t r] ?] eqn:Hwritten; [done|].
-    assert (∀ c, c = 0 ∨ started s c → written s c = []) as Hall; [|by rewrite Hall in Hwritten; auto].
-    intros c. induction (lt_wf c) as [c _ IH]. intros [->|Hc]; [by apply written_zero|].
-    destruct (source_facts s I c Hc) as (? & ? & _ & Hto). rewrite IH in Hto by done.
+    intros I Hnone. induction (lt_wf b) as [b _ IH]. intros [->|Hb]; [by apply written_zero|].
+    destruct (source_facts s I b Hb) as (? & ? & _ & Hto). rewrite IH in Hto by done.
     unfold written. rewrite Hnone, app_nil_r. by apply prefix_nil_inv.
   Qed.
 

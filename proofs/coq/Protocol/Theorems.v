@@ -34,6 +34,23 @@ Section theorems.
     - intros i Hi. apply designated_holds; [done..|by left].
   Qed.
 
+  (** The lemma on backups, in the system: a node in its primary's ballot, that lacks no write with
+      a quorum, holds a durable cut of the history's last era. *)
+  Theorem backup_is_durable_cut (w : world) n (p := primary_of w (era_ballot w)) :
+    reachable w → collision_free w → 0 < era_ballot w →
+    ballot_of (copy_of w n) = ballot_of (copy_of w p) →
+    (∀ a i, primary_of w a = p → replicated w a i → i ≤ write_index (copy_of w n)) →
+    is_cut_of_last_era (seen_events w) (log (source w (era_first w))).*2 (log (copy_of w n)).*2.
+  Proof.
+    intros Hw Hfree Hera Hsame Hkeeps. pose proof (reachable_sound Hfence w Hw) as S.
+    destruct (sound_era _ S) as [Hfresh|[He _]]; [rewrite Hfresh in Hera; cbn in Hera; lia|].
+    destruct (reachable_refines Hfence w Hw Hfree) as [i pending a Hbehaves ? ? _]; [lia|].
+    apply (log_prefix_is_cut _ _ _ Hbehaves); cbn [device_log durable].
+    - destruct (primary_copy w S _ He) as (_ & _ & _ & ->). fold p. rewrite <-Hsame.
+      destruct (valid_to _ _ (copy_valid _ S n)) as [? ->]. rewrite fmap_app. by apply prefix_app_r.
+    - rewrite fmap_length. eauto.
+  Qed.
+
   (** The lemma on backups meets recovery: what a new primary starts from is a durable cut of the
       history's last era. *)
   Theorem designated_is_durable_cut w b : reachable w → collision_free w →

@@ -1,22 +1,19 @@
 """Checks the proofs, extracts the proved code and compiles it, once for each version of them."""
 
-import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from threading import Timer
 
-from durcut.harness._claims.cache import digest
 from durcut.harness._claims.claim import ClaimError
-from durcut.harness._engines.coq.build import CompileError, OutOfMemory, build_file
-from durcut.harness._tools import folders, process
+from durcut.harness._engines.coq.build import CompileError, OutOfMemory
+from durcut.harness._engines.coq.extraction import build_program
+from durcut.harness._tools import folders
 from durcut.harness._tools.process import Deadline, OutOfTime
-from durcut.harness._tools.programs import OCAML, ToolMissing
+from durcut.harness._tools.programs import ToolMissing
 
 SECONDS = 900
 QUIET_SECONDS = 5
 
-EXTRACTED = ("proved.mli", "proved.ml")
 DRIVER = ("words.ml", "read_history.ml", "read_certificate.ml", "main.ml")
 
 _built: dict[Path, Path] = {}  # by cache folder
@@ -33,7 +30,7 @@ def prepare(if_slow: Callable[[], object] = lambda: None) -> Path:
         notice = Timer(QUIET_SECONDS, if_slow)
         notice.start()
         try:
-            _built[cache] = _build(cache / "certify", Deadline(SECONDS))
+            _built[cache] = _build()
         except (ToolMissing, CompileError, OutOfMemory, ClaimError, OSError) as error:
             raise CannotCertify(str(error)) from None
         except OutOfTime:
@@ -43,22 +40,7 @@ def prepare(if_slow: Callable[[], object] = lambda: None) -> Path:
     return _built[cache]
 
 
-def _build(store: Path, deadline: Deadline) -> Path:
-    compiler = OCAML.version()
+def _build() -> Path:
     proofs = folders.suite_root() / "proofs" / "coq" / "Certify"
-    extracted = build_file(proofs / "Extract.v", deadline)
-    files = [extracted / name for name in EXTRACTED] + [proofs / "driver" / name for name in DRIVER]
-    sources = {file.name: file.read_text(encoding="utf-8") for file in files}
-    program = store / digest(sources | {"ocaml": compiler})
-    if program.exists():
-        return program
-    store.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=store, prefix=".partial-") as folder:
-        for file in files:
-            shutil.copyfile(file, Path(folder, file.name))
-        command = [OCAML.path(), "-w", "-a", "-inline", "100", *sources, "-o", "program"]
-        finished = process.run(command, deadline, Path(folder))
-        if finished.status:
-            raise CompileError(f"the extracted code does not compile:\n{finished.last_lines()}")
-        Path(folder, "program").replace(program)
-    return program
+    driver = [proofs / "driver" / name for name in DRIVER]
+    return build_program(proofs / "Extract.v", driver, Deadline(SECONDS))

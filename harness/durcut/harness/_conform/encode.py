@@ -7,12 +7,12 @@ from typing import Any
 from durcut.harness._conform.log import MATCHMAKER, Step
 
 _ABSENT = -1
-_UNWRITTEN = "0"
+UNWRITTEN = "0"
 _TOO_HIGH = 2**31 - 2  # TLC's integers end here, and no log that it can hold gets so far
 _CHUNK = 500  # TLC's parser is slow on a long list
 
 
-class _Slots:
+class Slots:
     """Gives each id in flight the lowest free slot, so that ids need not be small."""
 
     def __init__(self) -> None:
@@ -37,9 +37,9 @@ class Encoded:
         self.readings = readings
         self.nodes: dict[str, int] = {}
         self.blocks: dict[int, int] = {}
-        self.values = {_UNWRITTEN: 0}
-        self.slots: dict[str, _Slots] = {}
-        ballots = sorted({0, *(ballot for step in steps for ballot in _ballots(step))})
+        self.values = {UNWRITTEN: 0}
+        self.slots: dict[str, Slots] = {}
+        ballots = sorted({0, *(ballot for step in steps for ballot in ballots_of(step))})
         self.ballots = {ballot: rank for rank, ballot in enumerate(ballots)}
         self._written_at: dict[int, set[int]] = {}
         self.records = [self._record(step) for step in steps]
@@ -48,7 +48,7 @@ class Encoded:
         fields = {"action": f'"{step.action}"', "node": self._node(step.node)}
         for name, value in step.fields.items():
             if name == "id":
-                fields["slot"] = str(self.slots.setdefault(step.node, _Slots()).of(step))
+                fields["slot"] = str(self.slots.setdefault(step.node, Slots()).of(step))
             elif name == "op":
                 fields["request"] = self._request(step)
             elif step.action != "Invoke" or name in ("ballot", "index"):
@@ -147,7 +147,7 @@ def logs_module(f: int, logs: Sequence[Encoded]) -> str:
     return "\n".join([*lines, f"Logs == {whole}", "====", ""])
 
 
-def _ballots(step: Step) -> list[int]:
+def ballots_of(step: Step) -> list[int]:
     fields = step.fields
     copies = [fields.get("copy", (0, 0)), *fields.get("answers", {}).values()]
     return [fields.get("ballot", 0), *fields.get("prior", ()), *(copy[0] for copy in copies)]

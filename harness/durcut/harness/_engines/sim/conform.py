@@ -31,11 +31,7 @@ class _ConformCheck(Check):
         if unknown := [name for name in self._readings if name not in READINGS]:
             raise fields.error(f"`readings`: {unknown[0]} is none of {', '.join(READINGS)}")
         self._guard = fields.text("guard") if claim.named else ""
-        self._idle = () if claim.named else keys.read_idle(fields)
-        at_least = fields.table("at_least")
-        self._least_steps = at_least.integer("steps", 1)
-        self._least_ballots = at_least.integer("ballots", 0, least=0)
-        at_least.finish()
+        self._coverage = keys.Coverage.read(claim, fields)
 
     @cached_property
     def _validator(self) -> Validator:
@@ -67,16 +63,8 @@ class _ConformCheck(Check):
             return Outcome("undecided", "\n".join(_told(doubtful)), steps)
         if self._guard:
             return Outcome("failed", f"expected {self._guard} to be false, but all conforms", steps)
-        return self._unless_vacuous(verdicts, steps)
-
-    def _unless_vacuous(self, verdicts: list[Verdict], steps: int) -> Outcome:
         actions = sum((Counter(verdict.actions) for verdict in verdicts), Counter[str]())
-        summary = f"{steps:,} steps, and {actions['Serve']:,} ballots that served"
-        if steps < self._least_steps or actions["Serve"] < self._least_ballots:
-            return Outcome("failed", f"vacuous: only {summary}", steps)
-        if vacuous := keys.vacuity(actions, self._idle):
-            return Outcome("failed", vacuous, steps)
-        return Outcome("passed", summary, steps)
+        return self._coverage.outcome(actions, steps)
 
 
 class SimulatedLogs(_ConformCheck):
@@ -85,7 +73,7 @@ class SimulatedLogs(_ConformCheck):
         self._runs = keys.Runs.read(fields)
 
     def inputs(self) -> Mapping[str, str]:
-        settings = [self._readings, self._guard, self._idle, self._least_steps, self._least_ballots]
+        settings = [self._readings, self._guard, self._coverage]
         own = {"conform": f"{self._runs} {settings}", "config": str(self._validator.config)}
         return keys.code() | spec.texts(self._validator.modules) | own
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from durcut.harness._claims.claim import Check, Claim
 from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.sim.conform import CommandLogs, SimulatedLogs
+from durcut.harness._engines.sim.extracted import ExtractedCheck
 from durcut.harness._engines.sim.replay import ReplayCheck
 from durcut.harness._engines.sim.search import SearchCheck
 
@@ -14,6 +15,7 @@ def read_sim_check(claim: Claim, fields: Fields) -> Check:
         "search": SearchCheck,
         "conform": _read_conform_check,
         "replay": ReplayCheck,
+        "extracted": ExtractedCheck,
     }
     return forms[fields.choice("form", forms)](claim, fields)
 

@@ -1,6 +1,7 @@
 """What the forms of a `sim` claim share: some keys, and the code that decides their outcome."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from durcut.checker import _native
 from durcut.harness import _conform
-from durcut.harness._claims.claim import Claim
+from durcut.harness._claims.claim import Claim, Outcome
 from durcut.harness._claims.fields import Fields, suggestion
 from durcut.harness._conform.log import FIELDS
 from durcut.model import _rollbaccine
@@ -48,6 +49,31 @@ def vacuity(taken: Collection[str], idle: Collection[str]) -> str:
             "Widen the bounds, or list under `idle` what is meant not to."
         )
     return ""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How much a claim's logs must show for a pass to mean something."""
+
+    idle: tuple[str, ...]
+    steps: int
+    ballots: int
+
+    @staticmethod
+    def read(claim: Claim, fields: Fields) -> "Coverage":
+        idle = () if claim.named else read_idle(fields)
+        at_least = fields.table("at_least")
+        steps, ballots = at_least.integer("steps", 1), at_least.integer("ballots", 0, least=0)
+        at_least.finish()
+        return Coverage(idle, steps, ballots)
+
+    def outcome(self, actions: Counter[str], steps: int) -> Outcome:
+        summary = f"{steps:,} steps, and {actions['Serve']:,} ballots that served"
+        if steps < self.steps or actions["Serve"] < self.ballots:
+            return Outcome("failed", f"vacuous: only {summary}", steps)
+        if vacuous := vacuity(actions, self.idle):
+            return Outcome("failed", vacuous, steps)
+        return Outcome("passed", summary, steps)
 
 
 @dataclass(frozen=True)
