@@ -1,6 +1,7 @@
 """The checker of block histories."""
 
 from durcut.checker._api import MODELS, HistoryError, check
+from durcut.checker._general_result import GeneralResult, GeneralStep, GeneralViolation
 from durcut.checker._result import (
     CertifiedResult,
     Model,
@@ -15,6 +16,9 @@ from durcut.checker._result import (
 __all__ = [
     "MODELS",
     "CertifiedResult",
+    "GeneralResult",
+    "GeneralStep",
+    "GeneralViolation",
     "HistoryError",
     "Model",
     "Result",

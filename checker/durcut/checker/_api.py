@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from durcut.checker import _native
@@ -12,7 +13,16 @@ from durcut.checker._result import Model, Result, Step, Tested, Undecided, Viola
 
 MODELS: tuple[Model, ...] = ("durable-cut", "linux", "strict")
 
-History = str | os.PathLike[str] | Iterable[Mapping[str, object]]
+
+@dataclass(frozen=True)
+class InMemory:
+    """The bytes of a file, and its name."""
+
+    file: str
+    data: bytes = field(repr=False)
+
+
+History = str | os.PathLike[str] | InMemory | Iterable[Mapping[str, object]]
 Progress = Callable[[str, int, int], object]
 
 
@@ -60,6 +70,8 @@ def refuse_bad_limits(timeout: float | None, memory: int | None) -> None:
 
 def source_of(history: History) -> tuple[str, str | bytes | None]:
     """The history's name, and its path, its bytes, or None for the standard input."""
+    if isinstance(history, InMemory):
+        return history.file, history.data
     if isinstance(history, str | os.PathLike):
         file = os.fsdecode(history)
         return file, None if history == "-" else file

@@ -1,20 +1,15 @@
 """A history's bytes, read once, so that its verdict and its certificate are about the same one."""
 
 import sys
-from dataclasses import dataclass
 
 from durcut.checker import _native
-from durcut.checker._api import History, HistoryError, Progress, check_source, source_of
+from durcut.checker._api import History, HistoryError, InMemory, Progress, check_source, source_of
 from durcut.checker._result import Model, Result
 
 NoCertificate = _native.NoCertificate
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    file: str
-    data: bytes
-
+class Snapshot(InMemory):
     @staticmethod
     def of(history: History) -> "Snapshot":
         file, source = source_of(history)

@@ -4,13 +4,33 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import click
 
 from durcut._cli import quantities, report
 from durcut._cli.check_progress import progress
 from durcut._cli.status import OF_VERDICT, BadInput, Status, worst
-from durcut.checker import MODELS, HistoryError, Model, Result, Violation, check
+from durcut.checker import MODELS, GeneralResult, HistoryError, Result, check
+from durcut.checker._snapshot import Snapshot
+
+Opened = str | Snapshot
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str | None
+    as_json: bool
+    witness: str | None
+    certify: bool
+    timeout: float | None
+    memory: int | None
+
+    @property
+    def reads_twice(self) -> bool:
+        """Is the history needed again after its check?"""
+        return False
 
 
 @click.command()
@@ -37,38 +57,55 @@ from durcut.checker import MODELS, HistoryError, Model, Result, Violation, check
     callback=quantities.size,
     help="Memory for a history and its search. [default: 4G]",
 )
-def command(
-    files: tuple[str, ...],
-    model: Model | None,
-    as_json: bool,
-    witness: str | None,
-    certify: bool,
-    timeout: float | None,
-    memory: int | None,
-) -> None:
+def command(files: tuple[str, ...], **given: Any) -> None:
     """Check block histories for crash consistency.
 
     A FILE is JSON Lines, plain or compressed; - is the standard input.
     """
-    if witness is not None:
-        _refuse_bad_witness(witness, files)
-    judge = _certifier() if certify else check
-    statuses = []
-    for file in files:
-        try:
-            with progress(file) as update:
-                result = judge(file, model, timeout=timeout, memory=memory, progress=update)
-        except HistoryError as error:
-            _print_error(error, model, as_json)
-            statuses.append(Status.ERROR)
-            continue
-        click.echo(json.dumps(report.as_json(result)) if as_json else report.text(result))
-        statuses.append(OF_VERDICT[result.verdict])
-        if not result:
-            statuses.append(Status.UNDECIDED)  # the least that a pass without its proof can be
-        if witness is not None and result.violations:
-            _write_witness(witness, result.violations[0])
-    sys.exit(worst(statuses))
+    options = Options(**given)
+    if options.witness is not None:
+        _refuse_bad_output("--witness", options.witness, files)
+    judge = _certifier() if options.certify else check
+    sys.exit(worst([_check_file(file, judge, options) for file in files]))
+
+
+def _check_file(
+    file: str, judge: Callable[..., Result | GeneralResult], options: Options
+) -> Status:
+    try:
+        history = _open(file, options)
+        result = _judge(history, judge, options)
+        _print(history, result, options)
+        _write_files(history, result, options)
+    except HistoryError as error:
+        _print_error(error, options.model, options.as_json)
+        return Status.ERROR
+    # Undecided is the least that a pass without its proof can be.
+    return worst([OF_VERDICT[result.verdict], Status.OK if result else Status.UNDECIDED])
+
+
+def _open(file: str, options: Options) -> Opened:
+    """A pipe can be read only once, so it is kept in memory if it is needed again."""
+    is_pipe = file == "-" or not os.path.isfile(file)
+    return Snapshot.of(file) if is_pipe and options.reads_twice else file
+
+
+def _judge(
+    history: Opened, judge: Callable[..., Result | GeneralResult], options: Options
+) -> Result | GeneralResult:
+    with progress(history if isinstance(history, str) else history.file) as update:
+        return judge(
+            history, options.model, timeout=options.timeout, memory=options.memory, progress=update
+        )
+
+
+def _print(history: Opened, result: Result | GeneralResult, options: Options) -> None:
+    click.echo(json.dumps(report.as_json(result)) if options.as_json else report.text(result))
+
+
+def _write_files(history: Opened, result: Result | GeneralResult, options: Options) -> None:
+    if options.witness is not None and result.violations:
+        _write_witness(options.witness, result.violations[0].witness)
 
 
 def _certifier() -> Callable[..., Result]:
@@ -82,29 +119,29 @@ def _certifier() -> Callable[..., Result]:
     return certify
 
 
-def _print_error(error: HistoryError, model: Model | None, as_json: bool) -> None:
+def _print_error(error: HistoryError, model: str | None, as_json: bool) -> None:
     click.echo(f"Error: {report.printable(str(error))}", err=True)
     if as_json:
         fields = {"file": error.file, "model": model, "verdict": "error", "line": error.line}
         click.echo(json.dumps(fields | {"error": error.cause}))
 
 
-def _refuse_bad_witness(witness: str, files: tuple[str, ...]) -> None:
+def _refuse_bad_output(option: str, path: str, files: tuple[str, ...]) -> None:
     if len(files) > 1:
-        raise click.UsageError("--witness takes one history at a time")
+        raise click.UsageError(f"{option} takes one history at a time")
     try:
         history = os.fstat(0) if files[0] == "-" else os.stat(files[0])
-        overwrites = os.path.isfile(witness) and os.path.samestat(os.stat(witness), history)
+        overwrites = os.path.isfile(path) and os.path.samestat(os.stat(path), history)
     except OSError:
         return  # The check will say what is wrong with the history.
     if overwrites:
-        raise click.UsageError("--witness names the history itself, and would overwrite it")
+        raise click.UsageError(f"{option} names the history itself, and would overwrite it")
 
 
-def _write_witness(path: str, violation: Violation) -> None:
+def _write_witness(path: str, witness: str) -> None:
     try:
         with click.open_file(path, "w", encoding="utf-8") as file:
-            file.write(violation.witness)
+            file.write(witness)
     except OSError as error:
         cause = f"cannot write the witness to {report.printable(path)}: {error.strerror}"
         raise BadInput(cause) from None

@@ -1,22 +1,41 @@
 """A checker's result as text for people, and as JSON for programs."""
 
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 
-from durcut.checker import CertifiedResult, Result, Tested, Violation
+from durcut.checker import (
+    CertifiedResult,
+    GeneralResult,
+    GeneralViolation,
+    Result,
+    Tested,
+    Violation,
+)
+from durcut.checker._general_text import general_text
+from durcut.checker._words import count, printable
+
+__all__ = ["as_json", "printable", "text"]
 
 MOST_TOLD = 3
 MOST_STEPS = 20
 
 
-def as_json(result: Result) -> dict[str, object]:
-    return asdict(result) | {"violations": [_violation_json(v) for v in result.violations]}
+# More lines to put under a violation's story.
+Draw = Callable[[Violation | GeneralViolation], Sequence[str]]
 
 
-def _violation_json(violation: Violation) -> dict[str, object]:
-    return {key: value for key, value in asdict(violation).items() if key != "witness"}
+def as_json(result: Result | GeneralResult) -> dict[str, object]:
+    fields = asdict(replace(result, listing=None) if isinstance(result, GeneralResult) else result)
+    fields.pop("listing", None)
+    fields["violations"] = list(fields["violations"])
+    for violation in fields["violations"]:
+        del violation["witness"]
+    return fields
 
 
-def text(result: Result) -> str:
+def text(result: Result | GeneralResult, draw: Draw = lambda _: ()) -> str:
+    if isinstance(result, GeneralResult):
+        return general_text(result, draw)
     lines = [f"{printable(result.file)}: {result.verdict} under {result.model}"]
     if result.verdict == "consistent":
         lines.append(f"  tested: {_tested(result.tested)}")
@@ -27,11 +46,11 @@ def text(result: Result) -> str:
         lines.append(f"  {'' if result.certified else 'NOT '}certified: {result.certification}")
     told = _sample(result.violations)
     for violation in told:
-        lines += ["", *_story(violation)]
+        lines += ["", *_story(violation), *draw(violation)]
     untold = result.violating_blocks - len(told)
     notes = [f"warning: {warning}" for warning in result.warnings]
     if untold:
-        notes.insert(0, f"note: violations on {_count(untold, 'more block')}; see --json")
+        notes.insert(0, f"note: violations on {count(untold, 'more block')}; see --json")
     notes += [
         f"note: under {model} the verdict is {verdict}"
         for model, verdict in result.other_models.items()
@@ -40,11 +59,6 @@ def text(result: Result) -> str:
     if notes and result.violations:
         lines.append("")
     return "\n".join(lines + [f"  {note}" for note in notes])
-
-
-def printable(name: str) -> str:
-    """A file's name, with nothing in it that a terminal would act on or fail to encode."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
 
 
 def _sample(violations: tuple[Violation, ...]) -> list[Violation]:
@@ -73,11 +87,7 @@ def _story(violation: Violation) -> list[str]:
 
 def _tested(tested: Tested) -> str:
     return (
-        f"{_count(tested.requests, 'request')}, {_count(tested.crashes, 'crash', 'es')}, "
-        f"{_count(tested.durable_writes_read_back, 'durable write')} read back after a crash, "
-        f"{_count(tested.unflushed_writes_lost, 'unflushed write')} lost"
+        f"{count(tested.requests, 'request')}, {count(tested.crashes, 'crash', 'es')}, "
+        f"{count(tested.durable_writes_read_back, 'durable write')} read back after a crash, "
+        f"{count(tested.unflushed_writes_lost, 'unflushed write')} lost"
     )
-
-
-def _count(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
