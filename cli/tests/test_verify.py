@@ -16,7 +16,7 @@ from durcut.harness._tools import folders, tlc_jar
 DURCUT = Path(sys.executable).with_name("durcut")
 GOOD = f"engine = 'trace'\nhistory = '{folders.suite_root()}/traces/litmus/read-sees-write.jsonl'"
 BAD = GOOD.replace("read-sees-write", "stale-read")
-RESERVED = "engine = 'tamarin'\ntheory = 'x.spthy'"
+NO_TOOL = "engine = 'trace'\ncommand = 'true'\nneeds = 'absent-program'"
 
 
 @pytest.fixture(autouse=True)
@@ -40,15 +40,15 @@ def durcut(*arguments, **options):
     ("claims", "options", "status"),
     [
         ([GOOD], [], 0),
-        ([GOOD, BAD, RESERVED], [], 1),
+        ([GOOD, BAD, NO_TOOL], [], 1),
         ([GOOD, BAD], ["--allow-missing", "trace"], 1),
         ([GOOD, BAD], ["-k", "c0"], 0),
         ([GOOD], ["-k", "other"], 2),
         ([GOOD + "\nmodle = 'linux'"], [], 2),
         ([GOOD], ["absent"], 2),
-        ([GOOD, RESERVED], [], 3),
-        ([GOOD, RESERVED], ["--allow-missing", "coq"], 3),
-        ([GOOD, RESERVED], ["--allow-missing", "tamarin"], 0),
+        ([GOOD, NO_TOOL], [], 3),
+        ([GOOD, NO_TOOL], ["--allow-missing", "coq"], 3),
+        ([GOOD, NO_TOOL], ["--allow-missing", "trace"], 0),
         ([GOOD, BAD + "\ntier = 'deep'"], [], 0),
         ([GOOD, BAD + "\ntier = 'deep'"], ["--deep"], 1),
     ],
@@ -61,23 +61,23 @@ def test_exit_status(claims, options, status):
 
 
 def test_json_is_one_object_per_claim():
-    write_claims(GOOD, BAD, RESERVED)
+    write_claims(GOOD, BAD, NO_TOOL)
     objects = [json.loads(line) for line in durcut("verify", ".", "--json").stdout.splitlines()]
     assert sorted((o["id"], o["engine"], o["expect"], o["status"]) for o in objects) == [
         ("c0", "trace", "holds", "passed"),
         ("c1", "trace", "holds", "failed"),
-        ("c2", "tamarin", "holds", "not-run"),
+        ("c2", "trace", "holds", "not-run"),
     ]
     assert all(isinstance(each["seconds"], float) for each in objects)
 
 
 def test_text_is_not_markup_and_excuses_come_last():
     statement = "[bold]x[/red] :smile: y"
-    write_claims(BAD, RESERVED, statement=statement)
-    lines = durcut("verify", ".", "--allow-missing", "tamarin").stdout.splitlines()
+    write_claims(BAD, NO_TOOL, statement=statement)
+    lines = durcut("verify", ".", "--allow-missing", "trace").stdout.splitlines()
     assert f"  {statement}" in lines
     assert lines[-3].startswith("0 passed, 1 failed, 1 not-run in ")
-    assert lines[-2] == "Allowed to be missing: tamarin. Excused, not run: 1 claim."
+    assert lines[-2] == "Allowed to be missing: trace. Excused, not run: 1 claim."
 
 
 def test_with_no_path_the_bundled_suite_runs_from_any_folder():
