@@ -31,11 +31,12 @@ mod report;
 mod solve;
 mod tested;
 mod values;
+pub mod write_log;
 
 pub use certificate::{NoCertificate, certificate};
 pub use check::{check, check_reader};
 pub use history::History;
 pub use model::Model;
 pub use options::{Monitor, Options, Phase};
-pub use read::{ReadError, plain_text};
+pub use read::{ReadError, decompressed, plain_text};
 pub use report::{Kind, Report, Step, Tested, Undecided, Verdict, Violation};

@@ -1,5 +1,7 @@
 //! The native half of `durcut.checker`. Reports cross as JSON; `_api.py` gives them their types.
 
+mod write_log;
+
 use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::PathBuf;
@@ -131,6 +133,8 @@ impl Drop for CancelOnDrop {
 
 #[pymodule]
 mod _native {
+    #[pymodule_export]
+    use super::write_log::{decompress, read_write_log};
     #[pymodule_export]
     use super::{Invalid, NoCertificate, certificate, check, plain_text};
 }

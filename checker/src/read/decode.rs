@@ -30,7 +30,7 @@ fn peek(mut stream: Stream, len: u64) -> io::Result<(Vec<u8>, Stream)> {
     Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
 }
 
-fn decompress(stream: Stream) -> io::Result<Stream> {
+pub(crate) fn decompress(stream: Stream) -> io::Result<Stream> {
     let (head, stream) = peek(stream, 6)?;
     Ok(match head[..] {
         [0x1f, 0x8b, ..] => Box::new(Named("gzip", flate2::read::MultiGzDecoder::new(stream))),

@@ -85,6 +85,11 @@ pub fn plain_text(input: impl Read + Send) -> std::io::Result<Vec<u8>> {
     Ok(text)
 }
 
+/// The input without its gzip, xz or zstd compression, if it has any.
+pub fn decompressed<'a>(input: impl Read + Send + 'a) -> std::io::Result<impl Read + Send + 'a> {
+    decode::decompress(Box::new(input))
+}
+
 const NO_PANIC: &str = "no reader thread panics";
 
 struct Pipeline<'a> {
