@@ -21,7 +21,7 @@ class Program:
     remedy: str
     version_arguments: tuple[str, ...] = ("--version",)
     home_variable: str = ""
-    version_line: str = ""  # how it starts, if other versions are printed too
+    before_version: str = ""  # the text that it follows, if other versions are printed first
 
     def find(self) -> str | None:
         home = os.environ.get(self.home_variable)
@@ -45,8 +45,8 @@ def _version(program: Program, path: str) -> str:
         raise ToolMissing(f"{path} does not answer when asked for its version") from None
     # The JVM echoes options from the environment first, and those can hold numbers too.
     lines = [line for line in finished.output.splitlines() if "Picked up" not in line]
-    lines = [line for line in lines if line.startswith(program.version_line)]
-    number = re.search(r'\d+(?:\.\d+)+[\w+-]*|(?<=version ")\d+(?=")', "\n".join(lines))
+    text = re.sub(f"(?s).*?{re.escape(program.before_version)}", "", "\n".join(lines), count=1)
+    number = re.search(r'\d+(?:\.\d+)+[\w+-]*|(?<=version ")\d+(?=")', text)
     if finished.status or not number:
         raise ToolMissing(f"{path} does not work ({finished.last_lines(1)}): {program.remedy}")
     return number[0]
@@ -68,7 +68,7 @@ TAMARIN = Program(
     "tamarin claims",
     "unpack a release of github.com/tamarin-prover/tamarin-prover onto PATH, "
     "and apt-get install maude graphviz",
-    version_line="tamarin-prover ",
+    before_version="tamarin-prover ",
 )
 QEMU = Program("qemu-system-x86_64", "durcut vm, vm claims", "apt-get install qemu-system-x86")
 NBDKIT = Program("nbdkit", "live claims", "apt-get install nbdkit nbdkit-plugin-python")
