@@ -1,5 +1,6 @@
 //! The native half of `durcut.checker`. Reports cross as JSON; `_api.py` gives them their types.
 
+mod table;
 mod write_log;
 
 use std::fs::File;
@@ -133,6 +134,8 @@ impl Drop for CancelOnDrop {
 
 #[pymodule]
 mod _native {
+    #[pymodule_export]
+    use super::table::table;
     #[pymodule_export]
     use super::write_log::{decompress, read_write_log};
     #[pymodule_export]

@@ -39,3 +39,10 @@ class Snapshot(InMemory):
     def text(self) -> bytes:
         """Decompressed, and in UTF-8."""
         return _native.plain_text(self.data)
+
+    def table(self, model: Model | None, memory: int | None = None) -> dict[str, bytes]:
+        """The columns of the crate's `Table`. Raises `RuntimeError` if they outgrow `memory`."""
+        try:
+            return _native.table(self.data, model, memory and min(memory, sys.maxsize))
+        except _native.Invalid as error:
+            raise HistoryError(self.file, *error.args) from None
