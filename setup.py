@@ -40,5 +40,5 @@ setup(
             part, include=[name, f"{name}.*"], exclude=["*.__pycache__"]
         )
     ],
-    package_data={"": ["py.typed", "*.pyi", "*.tla", "*.sh"]},
+    package_data={"": ["py.typed", "*.pyi", "*.tla", "*.sh", "*.html", "*.css", "*.js"]},
 )

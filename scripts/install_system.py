@@ -46,6 +46,7 @@ GROUPS = {
         "kmod": ["sh", "-c", "PATH=$PATH:/usr/sbin:/sbin; depmod --version"],
     },
     "test": {
+        "chromium": ["chromium", "--version"],
         "etcd-server": ["etcd", "--version"],
         "libnbd-bin": ["nbdcopy", "--version"],
         "qemu-utils": ["qemu-img", "--version"],

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from durcut._cli import quantities, report
+from durcut._cli import html, quantities, report, text_timeline
 from durcut._cli.check_progress import progress
 from durcut._cli.status import OF_VERDICT, BadInput, Status, worst
 from durcut.checker import MODELS, GeneralResult, HistoryError, Result, check
@@ -23,6 +23,7 @@ class Options:
     model: str | None
     as_json: bool
     witness: str | None
+    html: str | None
     certify: bool
     timeout: float | None
     memory: int | None
@@ -30,7 +31,7 @@ class Options:
     @property
     def reads_twice(self) -> bool:
         """Is the history needed again after its check?"""
-        return False
+        return self.html is not None
 
 
 @click.command()
@@ -42,6 +43,7 @@ class Options:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each file.")
 @click.option("--witness", metavar="FILE", help="Write a minimal history that still violates.")
+@html.option
 @click.option(
     "--certify", is_flag=True, help="Confirm each verdict with code that is proved right in Coq."
 )
@@ -65,6 +67,8 @@ def command(files: tuple[str, ...], **given: Any) -> None:
     options = Options(**given)
     if options.witness is not None:
         _refuse_bad_output("--witness", options.witness, files)
+    if options.html is not None:
+        _refuse_bad_output("--html", options.html, files)
     judge = _certifier() if options.certify else check
     sys.exit(worst([_check_file(file, judge, options) for file in files]))
 
@@ -100,12 +104,17 @@ def _judge(
 
 
 def _print(history: Opened, result: Result | GeneralResult, options: Options) -> None:
-    click.echo(json.dumps(report.as_json(result)) if options.as_json else report.text(result))
+    if options.as_json:
+        click.echo(json.dumps(report.as_json(result)))
+    else:
+        click.echo(report.text(result, text_timeline.draw))
 
 
 def _write_files(history: Opened, result: Result | GeneralResult, options: Options) -> None:
     if options.witness is not None and result.violations:
         _write_witness(options.witness, result.violations[0].witness)
+    if options.html is not None:
+        html.write_verdict(options.html, history, result, options.memory)
 
 
 def _certifier() -> Callable[..., Result]:
