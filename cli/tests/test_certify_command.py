@@ -44,7 +44,7 @@ def test_an_uncertified_verdict_is_no_pass(file, expected):
     assert "\n  NOT certified: the proved code stopped" in out
 
 
-@pytest.mark.parametrize(("present", "absent"), [("coqc", "ocamlopt"), ("ocamlopt", "coqc")])
+@pytest.mark.parametrize(("present", "absent"), [("coqc", "ocamlopt"), ("ocamlopt", "coqdep")])
 def test_a_missing_tool_is_an_error(tmp_path, present, absent):
     (tmp_path / present).symlink_to(shutil.which(present))
     environment = os.environ | {"PATH": str(tmp_path)}

@@ -1,5 +1,6 @@
 """The proved code, and random small histories to put to it."""
 
+import itertools
 import json
 import random
 import subprocess
@@ -26,8 +27,16 @@ def proved():
 @pytest.fixture(scope="session")
 def small_histories():
     """As JSON Lines. They are consistent, or only just not."""
-    histories = (_at_the_edge(random.Random(seed)) for seed in range(400))
+    histories = itertools.islice(_balanced(), 400)
     return ["".join(json.dumps(event) + "\n" for event in events).encode() for events in histories]
+
+
+def _balanced():
+    """Every model allows most histories, so only some of those are kept."""
+    for rng in map(random.Random, itertools.count()):
+        events = _at_the_edge(rng)
+        if not durcut.check(events, "strict") or rng.random() < 0.2:
+            yield events
 
 
 def _at_the_edge(rng):

@@ -78,7 +78,7 @@ def test_the_certificate_of_a_weaker_model_is_rejected(proved):
 def test_no_certificate_makes_a_violation_pass(proved, small_histories):
     """The best forgeries are those of the same history with a read's values left out."""
     rng, tried = random.Random(0), 0
-    for history in small_histories[:200]:
+    for history in small_histories:
         model = rng.choice(MODELS)
         if Snapshot("", history).check(model):
             continue
