@@ -15,6 +15,8 @@ from durcut._cli.status import BadInput
 # Each lives in the module of its name, imported on use so that `check` starts fast.
 COMMANDS = (
     "check",
+    "replay",
+    "cuts",
     "record",
     "probe",
     "vm",

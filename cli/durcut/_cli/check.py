@@ -27,6 +27,9 @@ class Options:
     certify: bool
     timeout: float | None
     memory: int | None
+    image: str | None
+    base: str | None
+    in_order: bool
 
     @property
     def reads_twice(self) -> bool:
@@ -59,18 +62,35 @@ class Options:
     callback=quantities.size,
     help="Memory for a history and its search. [default: 4G]",
 )
+@click.option(
+    "--image", metavar="DISK", help="Judge this disk against a dm-log-writes or blklogwrites FILE."
+)
+@click.option("--base", metavar="IMAGE", help="With --image: the disk when the log began.")
+@click.option("--in-order", is_flag=True, help="With --image: one request ran at a time.")
 def command(files: tuple[str, ...], **given: Any) -> None:
     """Check block histories for crash consistency.
 
     A FILE is JSON Lines, plain or compressed; - is the standard input.
     """
     options = Options(**given)
+    if options.image is not None or options.base is not None or options.in_order:
+        sys.exit(_check_image(files, given))
     if options.witness is not None:
         _refuse_bad_output("--witness", options.witness, files)
     if options.html is not None:
         _refuse_bad_output("--html", options.html, files)
     judge = _certifier() if options.certify else check
     sys.exit(worst([_check_file(file, judge, options) for file in files]))
+
+
+def _check_image(files: tuple[str, ...], given: dict[str, Any]) -> Status:
+    from durcut._cli.check_image import check_image  # a plain check must not wait for it
+
+    try:
+        return check_image(files, **given)
+    except HistoryError as error:
+        _print_error(error, given["model"], given["as_json"])
+        return Status.ERROR
 
 
 def _check_file(
