@@ -22,6 +22,12 @@ class Disk(Protocol):
     async def receive(self) -> tuple[int, Reply]: ...
 
 
+class RequestFailed(Exception):
+    def __init__(self, request: Request, error: int) -> None:
+        self.request = request
+        self.error = error
+
+
 class Driver:
     """For one era. Raises `TimeoutError` if the disk is silent for `patience` seconds."""
 
@@ -40,8 +46,13 @@ class Driver:
         self._patience = patience
         self._in_flight: dict[int, tuple[Step, Entry]] = {}
         self._failed_reads: list[Request] = []
+        self._until_failure = False
 
-    async def run(self, steps: Iterable[Step], *, leave_in_flight: int = 0) -> None:
+    async def run(
+        self, steps: Iterable[Step], *, leave_in_flight: int = 0, until_failure: bool = False
+    ) -> None:
+        """With `until_failure`, the first error is logged and then raised as `RequestFailed`."""
+        self._until_failure = until_failure
         for step in steps:
             await self._step(step)
         await self._receive_while(lambda: len(self._in_flight) > leave_in_flight)
@@ -61,6 +72,12 @@ class Driver:
         Returns only by raising, when the connection ends.
         """
         await self._receive_while(lambda: True)
+
+    def give_up(self) -> None:
+        """No more answers will be heard. So each write in flight may have failed."""
+        writes = (step.request for step, _ in self._in_flight.values() if step.request.modifies)
+        self._journal.forget(map(self._journal.touched, writes), "a write cut short", lasting=True)
+        self._in_flight.clear()
 
     async def _step(self, step: Step) -> None:
         await self._receive_while(lambda: self._must_wait(step))
@@ -92,6 +109,8 @@ class Driver:
                 continue
             self._journal.fail(entry, reply.error)
             self._errors[step.request.command.name.lower().replace("_", "-")] += 1
+            if self._until_failure:
+                raise RequestFailed(step.request, reply.error)
             if step.request.command == Command.READ:
                 self._failed_reads.append(step.request)
 

@@ -14,6 +14,7 @@ class Payloads:
     """`salt` keeps this run's data apart from what an earlier run with the same seed left."""
 
     def __init__(self, salt: bytes) -> None:
+        self.recognised = 0  # how often `name` has met a sector of ours
         self._salt = salt
         self._writes = 0
         self._sector = lru_cache(maxsize=1)(self._make_sector)  # filler repeats its sector
@@ -28,8 +29,16 @@ class Payloads:
     def name(self, sector: bytes) -> str:
         """`w7.2` for the third sector of the seventh write, bit for bit; else a digest."""
         _, write, index = _LABEL.unpack_from(sector)
-        return f"w{write}.{index}" if sector == self._sector(write, index) else digest(sector)
+        if sector != self._sector(write, index):
+            return digest(sector)
+        self.recognised += 1
+        return f"w{write}.{index}"
 
     def _make_sector(self, write: int, index: int) -> bytes:
         label = _LABEL.pack(_MAGIC, write, index)
         return label + hashlib.shake_128(self._salt + label).digest(SECTOR - len(label))
+
+
+def write_named(name: str) -> int | None:
+    """The number of the write that a sector's name tells of. A digest has no `w`."""
+    return int(name[1:].partition(".")[0]) if name.startswith("w") else None

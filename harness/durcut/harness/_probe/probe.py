@@ -1,36 +1,23 @@
-"""Runs a campaign within its budget, and judges the history."""
+"""The probe of a server that it starts and kills itself: a campaign within its budget."""
 
-import asyncio
-import os
-import secrets
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from durcut.checker import Result, Undecided, check
+from durcut.checker import Result, check
 
-from .._nbd.errors import ProtocolError, SetupError, cause
+from .._nbd.errors import ProtocolError, SetupError
 from .._nbd.uri import Uri, parse_uri
 from .._record.logfile import LogFile
-from .._tools.signals import until_signal
 from .campaign import Campaign, Stalled
 from .server import Server
+from .verdict import Outcome, chosen_seed, doubted, judged, vacuity
 
 CRASHES = 120
 SECONDS = 20.0
 PATIENCE = 15.0
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """`history` is None where no file was asked for and none is needed as evidence."""
-
-    result: Result
-    seed: int
-    history: Path | None
 
 
 def probe(
@@ -47,31 +34,9 @@ def probe(
     on_crash: Callable[[int], None] = lambda _: None,
 ) -> Outcome:
     """Raises `SetupError` and `Interrupted`. Call it from the main thread."""
-    seed = secrets.randbelow(1_000_000) if seed is None else seed
+    seed = chosen_seed(seed)
     run = _Run(parse_uri(uri), command, seed, crashes, seconds, patience, destroy_data, on_crash)
-    path = output or _temporary_file()
-    keep = output is not None
-    try:
-        with LogFile(path, overwrite=overwrite) as file:
-            if not path.is_file():
-                raise SetupError(f"{path} is not a regular file, and the history must be read back")
-            result = asyncio.run(until_signal(run.judge(file)))
-        keep = keep or not result
-        if keep:
-            return Outcome(result, seed, path)
-        return Outcome(replace(result, file=uri), seed, None)
-    finally:
-        if not keep:
-            path.unlink(missing_ok=True)
-
-
-def _temporary_file() -> Path:
-    try:
-        descriptor, name = tempfile.mkstemp(prefix="durcut-probe-", suffix=".jsonl")
-    except OSError as error:
-        raise SetupError(f"cannot make a temporary file: {cause(error)}") from None
-    os.close(descriptor)
-    return Path(name)
+    return judged(run.judge, uri, seed, output, overwrite=overwrite)
 
 
 @dataclass(frozen=True)
@@ -105,12 +70,8 @@ class _Run:
         if isinstance(trouble, SetupError):
             raise trouble
         warnings = tuple(self._caveats(campaign, result, cut_short=trouble is None))
-        result = replace(result, warnings=warnings)
-        reason = str(trouble) if trouble else _vacuity(campaign, result)
-        if reason and result:
-            undecided = Undecided(None, reason)
-            return replace(result, verdict="undecided", undecided=undecided, other_models={})
-        return result
+        reason = str(trouble) if trouble else vacuity(campaign.shape, result)
+        return doubted(replace(result, warnings=warnings), reason)
 
     async def _drive(self, campaign: Campaign, history: Path, deadline: float) -> None:
         if not self.crashes:
@@ -149,13 +110,3 @@ class _Run:
                 f"time ran out after {tested.crashes} of {self.crashes} crashes, which can miss "
                 "a rare fault; raise --seconds"
             )
-
-
-def _vacuity(campaign: Campaign, result: Result) -> str | None:
-    if not result.tested.crashes:
-        return "there was no crash"
-    if not (campaign.shape.flush or campaign.shape.fua):
-        return "the server offers neither flush nor FUA, so no write is ever durable"
-    if not result.tested.durable_writes_read_back:
-        return "no durable write was read back after a crash"
-    return None

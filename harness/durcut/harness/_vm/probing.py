@@ -22,7 +22,8 @@ _MODULES = {
         f"durcut/harness/{name}.py": _HARNESS / f"{name}.py"
         for name in (
             *("_nbd/errors", "_nbd/replies", "_nbd/wire"),
-            *("_probe/device", "_probe/driver", "_probe/payload", "_probe/workload"),
+            *("_probe/device", "_probe/driver", "_probe/local", "_probe/payload"),
+            *("_probe/settings", "_probe/sysfs", "_probe/workload"),
             *("_record/journal", "_record/logfile", "_vm/inside/probe"),
         )
     },

@@ -7,6 +7,7 @@ word and waiting for a line. So no request that the disk has seen is missing fro
 import asyncio
 import itertools
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -15,7 +16,8 @@ from ..._probe import workload
 from ..._probe.device import Device
 from ..._probe.driver import Driver
 from ..._probe.payload import Payloads
-from ..._record.journal import Journal
+from ..._probe.settings import Settings
+from ..._record.journal import SECTOR, Journal
 from ..._record.logfile import Line
 
 _PATIENCE = 300
@@ -32,8 +34,10 @@ def ask_host(wish: str) -> None:
 
 
 async def main(seed: int, rounds: int, path: str) -> None:
-    device = Device(path)
-    print(device.describe())
+    fd = os.open(path, os.O_RDWR | os.O_DIRECT | os.O_EXCL)
+    settings = Settings.of(path, fd, buffered=False)
+    device = Device(fd, settings.logical_sector or SECTOR)
+    print(settings.promises())
     payloads = Payloads(str(seed).encode())
     journal = Journal(Printer(), name=payloads.name, header={"seed": seed})
     errors: Counter[str] = Counter()
