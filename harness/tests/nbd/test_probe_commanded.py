@@ -213,7 +213,7 @@ def pull_the_plug(lab, mock=""):
     done = invoke(lab.uri, "--manual", "--seed=1", "--crash-command", f"sleep 0.1; {KILL}")
     assert (done.exit_code, "the disk is down" in done.stderr) == (3, True), done.stderr
     serve(lab, mock)
-    return done.stdout_bytes
+    return done.stdout_bytes.replace(b'"boot":"', b'"boot":"before ')  # as if we had restarted
 
 
 def read_back(lab, log, *options):
