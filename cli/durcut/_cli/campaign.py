@@ -55,7 +55,7 @@ _SHARED = {
         "processes",
         type=click.IntRange(1),
         metavar="N",
-        help="Local processes.  [default: one for each core]",
+        help="Local processes.  [default: one for each core, or 1 if they might share an export]",
     ),
     "scheduler": click.option(
         "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead."
@@ -207,7 +207,7 @@ def _conduct(
         with ExitStack() as stack:
             if not scheduler:
                 campaign.prepare(_note)
-            cores = processes or len(os.sched_getaffinity(0))
+            cores = processes or (len(os.sched_getaffinity(0)) if campaign.can_overlap else 1)
             pool = stack.enter_context(
                 workers.cluster(scheduler) if scheduler else workers.local(cores)
             )

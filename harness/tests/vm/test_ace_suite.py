@@ -7,6 +7,7 @@ import pytest
 
 from durcut.harness._ace import workloads
 from durcut.harness._ace.promises import breaches
+from durcut.harness._ace.trial import judge
 from durcut.harness._vm.inside import tree
 
 EVERY = [workloads.workload(1, number) for number in range(workloads.count(1))]
@@ -43,8 +44,16 @@ def test_each_workload_passes_if_all_is_kept_and_fails_if_its_operation_is_lost(
     for each in EVERY:
         before, trees = perform(each.steps, each.base)
         without_it = [before, *trees][-3]
-        assert breaches(each.steps, trees, trees[-1]) == [], each
-        assert breaches(each.steps, trees, without_it), each
+        assert judge(each, before, trees, trees[-1]) == [], each
+        assert judge(each, before, trees, without_it), each
+
+
+def test_a_file_that_was_durable_beforehand_keeps_its_content_through_a_rename(perform):
+    each = workloads.Workload(tuple(WRITTEN), (("rename", "foo", "bar"), ("fsync", ".")))
+    before, trees = perform(each.steps, each.base)
+    found = copy.deepcopy(trees[-1])
+    found["bar"]["size"] = 0
+    assert judge(each, before, trees, found) == ["foo has size 0, not 100, despite sync"]
 
 
 @pytest.mark.parametrize("length", [2, 3, 5])

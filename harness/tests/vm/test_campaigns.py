@@ -61,6 +61,20 @@ def test_a_failure_leaves_its_history_and_a_command_that_repeats_it(user, campai
     assert (program, user.durcut(*arguments, "-o", "again").returncode) == ("durcut", 1)
 
 
+def test_jobs_on_one_export_take_turns(user):
+    (user.folder / "one.img").write_bytes(bytes(8 << 20))
+    serve = ("--serve", 'flock -n one.img nbdkit -f -U "$SOCKET" file one.img', "--destroy-data")
+    done = user.durcut("campaign", "vm", user.scenario(), *serve, "--runs", 2, "-o", "out")
+    assert (done.returncode, "2 passed" in done.stdout) == (0, True), done
+
+
+def test_a_job_that_ran_out_of_time_is_resumed_with_more(user):
+    campaign = ("campaign", "vm", user.scenario(), "--target", "plain", "--runs", 1, "-o", "out")
+    assert user.durcut(*campaign, "--timeout", "10ms").returncode == 3
+    assert user.durcut(*campaign).returncode == 0
+    assert not list(user.folder.glob("out/failures/*"))
+
+
 @pytest.fixture
 def cluster(user):
     """A real scheduler and two workers, each a process."""

@@ -1,3 +1,4 @@
+import os
 import re
 from random import Random
 
@@ -10,7 +11,7 @@ from durcut.harness._claims.load import load as load_claims
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._vm.attack import Snapshot
 from durcut.harness._vm.faults import KINDS, parse_fault
-from durcut.harness._vm.scenario_file import bundled, load
+from durcut.harness._vm.scenario_file import bundled, find, load
 
 SCRIPTS = "[scripts]\nrun = 'a'\ncheck = 'b'\n"
 
@@ -27,6 +28,14 @@ def test_a_scenario_saved_on_windows_has_the_same_scripts(tmp_path, encoding):
     file = tmp_path / "password.toml"
     file.write_text(bundled()["password"].read_text(), encoding, newline="\r\n")
     assert load(file) == load(bundled()["password"])
+
+
+def test_a_scenario_may_come_from_a_pipe():
+    reading, writing = os.pipe()
+    with open(reading), open(writing, "w") as pipe:
+        pipe.write(SCRIPTS)
+        pipe.close()
+        assert load(find(f"/dev/fd/{reading}")).scripts.run == "a"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,9 @@ import pytest
 ROLLBACK = "target = 'plain'\nfaults = 'rollback at ack 2'"
 POWER_CUT = "target = 'plain'"
 BOTH = "expect = 'refuted'\nproperty = ['application', 'history']"
+HISTORY_ALONE = "expect = 'refuted'\nproperty = 'history'"
+UNCACHED = 'nbdkit -f -U "$SOCKET" file "$IMAGE"'
+ENDS_EARLY = ["live-rollback at ack 2", "crash at ack 999"]
 
 
 @pytest.mark.parametrize(
@@ -19,6 +22,7 @@ BOTH = "expect = 'refuted'\nproperty = ['application', 'history']"
         (f"{POWER_CUT}\n{BOTH}", "failed", "broke nothing"),
         (f"{POWER_CUT}\n{BOTH}\nqemu = '0.1'", "undecided", "unlike 0.1"),
         (f"{POWER_CUT}\nexpect = 'holds'\nfaults = 'crash at ack 999'", "undecided", "mine"),
+        (f"serve = {UNCACHED!r}\n{HISTORY_ALONE}\nfaults = {ENDS_EARLY}", "undecided", "mine"),
     ],
 )
 def test_the_status_of_a_claim(user, keys, status, reason):

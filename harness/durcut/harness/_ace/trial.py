@@ -2,14 +2,15 @@
 
 import asyncio
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .._vm.errors import Inconclusive
 from .._vm.rig import Rig
-from .promises import breaches
-from .workloads import Workload
+from .promises import Tree, breaches
+from .workloads import SYNC, Workload
 
 FILESYSTEMS = {"ext4": 16 << 20, "xfs": 300 << 20}  # and the size of the disk
 _PROGRAM = Path(__file__).parents[1] / "_vm/inside/tree.py"
@@ -24,6 +25,11 @@ class Trial:
     breaches: list[str]
     can_fail: bool  # it would have, had all of its steps been lost
     pages_rolled_back: int
+
+
+def judge(workload: Workload, base: Tree, trees: Sequence[Tree], found: Tree) -> list[str]:
+    """The base was synced, so what the steps left alone of it is promised too."""
+    return breaches([SYNC, *workload.steps], [base, *trees], found)
 
 
 class Bench:
@@ -47,22 +53,23 @@ class Bench:
 
         await rig.kill_disk()
         rig.port.set_mode("failing")  # so unmounting saves nothing
-        await self._call("unmount")
+        await self._ask("unmount")
         pages = snapshot.roll_back() if snapshot else 0
         rig.target.behave(honestly=True)
         await rig.restore_disk()
-        await rig.port.read_back()
+        await rig.read_back()
         rig.port.set_mode("open")
         try:
-            found = breaches(workload.steps, trees, await self._call("recover"))
+            found = judge(workload, base, trees, await self._call("recover"))
         except _CallFailed as failure:
-            if rig.port.lost.is_set():
-                raise
             found = [f"the file system does not recover: {failure}"]
         await rig.port.flush()
-        return Trial(found, bool(breaches(workload.steps, trees, base)), pages)
+        return Trial(found, bool(judge(workload, base, trees, base)), pages)
 
     async def _call(self, *call: object) -> Any:
+        return await self._rig.while_served(self._ask(*call))
+
+    async def _ask(self, *call: object) -> Any:
         await self._rig.guest.ask("tell", script=self._script.number, line=json.dumps(call))
         if not (line := await self._answers.get()):
             raise Inconclusive(f"in the guest: {(await self._script.wait()).errors}")

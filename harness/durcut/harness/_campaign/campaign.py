@@ -23,6 +23,11 @@ class Campaign(ABC):
 
     batch: ClassVar[int] = 1  # how many jobs are worth sharing a start
 
+    @property
+    def can_overlap(self) -> bool:
+        """Whether its jobs are sure not to disturb each other on one machine."""
+        return True
+
     def prepare(self, say: Callable[[str], None]) -> None:  # noqa: B027
         """Does here, once, what each local worker would otherwise wait for."""
 

@@ -61,6 +61,10 @@ class Simulations(Campaign):
 class _InGuests(Campaign):
     scenario: Scenario
 
+    @property
+    def can_overlap(self) -> bool:
+        return self.scenario.disk.is_private
+
     def prepare(self, say: Callable[[str], None]) -> None:
         prepare(self.scenario.machine, say)
 
@@ -138,7 +142,10 @@ class Workloads(_InGuests):
                         findings.append(self._judge(at_fault, trial, folder))
                     clock.reschedule(None)
         except DiskRefuses as refusal:
-            findings.append(self._unpassed(at_fault, ["availability"], [str(refusal)], folder))
+            violations = checker.check(history).violations[:1]
+            broken = [*["history"] * len(violations), "availability"]
+            reasons = [*(found.summary for found in violations), str(refusal)]
+            findings.append(self._unpassed(at_fault, broken, reasons, folder))
         except (Inconclusive, ProtocolError, *CONNECTION_LOST) as error:
             if not findings or findings[-1].job != at_fault:
                 reason = f"no end within {patience:g} s" * (type(error) is TimeoutError)

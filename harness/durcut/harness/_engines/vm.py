@@ -99,7 +99,7 @@ class _VmCheck(Check):
         for each in seen:
             story = [each.name, *each.story]
             is_short = each.broken != expected and {*each.broken} <= {*expected}
-            if not each.is_decided and (is_short or not expected):
+            if not each.is_decided and (is_short or each.broken == expected):
                 return Outcome("undecided", f"{each.name} is undecided", counterexample=story)
             if is_short and self._is_other_qemu():
                 versions = f"{programs.QEMU.version()}, unlike {', '.join(self._qemu)}"

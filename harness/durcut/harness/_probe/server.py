@@ -20,6 +20,10 @@ POLL_SECONDS = 0.002
 _FOREGROUND = "the server must stay in the command's process group, so do not let it daemonize"
 
 
+class CommandEnded(SetupError):
+    """The command ended before it served."""
+
+
 class Server:
     """Leaving the context ends every process that the command has started."""
 
@@ -79,7 +83,8 @@ class Server:
             ) from None
         how = f"with status {status}" if status >= 0 else f"on signal {-status}"
         advice = "" if status else f"; {_FOREGROUND}"
-        raise self._error(f"the command ended {how} before it served {self._uri}{advice}")
+        message = f"the command ended {how} before it served {self._uri}{advice}"
+        raise self._error(message, CommandEnded)
 
     async def kill(self) -> None:
         """Returns when no process of the group can touch the disk any more."""
@@ -114,7 +119,7 @@ class Server:
             return answer
         raise self._error("the process that runs the command has ended")
 
-    def _error(self, message: str) -> SetupError:
+    def _error(self, message: str, kind: type[SetupError] = SetupError) -> SetupError:
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
         last_lines = self._log.read().decode(errors="replace").splitlines()[-10:]
-        return SetupError("\n  | ".join([message, *last_lines]))
+        return kind("\n  | ".join([message, *last_lines]))

@@ -6,4 +6,4 @@ class Inconclusive(Exception):
 
 
 class DiskRefuses(Exception):
-    """The target cannot show that its data is current, so it has stopped for good."""
+    """The target does not come back: it cannot show that its data is current, or cannot read it."""

@@ -5,14 +5,14 @@ that a check that fails later has failed because of a fault.
 """
 
 import asyncio
+import time
 from collections import Counter
-from contextlib import suppress
 from random import Random
 
 from .._nbd.errors import SetupError
 from .attack import Snapshot
 from .errors import Inconclusive
-from .faults import Fault
+from .faults import Fault, parse_fault
 from .guest import Ended, Script
 from .outcome import Outcome
 from .rig import Rig, Say
@@ -21,8 +21,12 @@ from .targets.target import Node
 
 # How long a guest whose disk has stopped is given to act on the last replies that it had.
 _SETTLE_SECONDS = 1.0
-# How long a guest is left with a disk that fails, that stalls, or that has been deposed.
+# How long a guest is left with a disk that fails or stalls.
 _EXPOSURE_SECONDS = 2.0
+# A deposed primary has its guest for so many acknowledgements, if they come in time. The first few
+# may be of work that was durable before the fork.
+_FORK_ACKS, _FORK_SECONDS = 5, 60
+_POLL_SECONDS = 0.02
 _CANNOT_RUN = (126, 127)
 
 
@@ -45,8 +49,11 @@ class Play:
         self._random = Random(outcome.seed)
         faults = list(scenario.faults)
         if not faults or faults[-1].spares_the_guest:  # only a crash shows what was kept
-            faults.append(Fault("power-cut"))
+            is_at_end = faults and faults[-1].counter == "end"
+            faults.append(parse_fault("power-cut at end" if is_at_end else "power-cut"))
         self._faults = [fault.placed(self._random) for fault in faults]
+        self._last_struck = 0  # the boot of the last fault
+        self._is_replicated = scenario.disk.is_replicated
         self._snapshots: dict[Node, Snapshot] = {}
         self._counts: Counter[str] = Counter()
         self._awaited: tuple[str, int] | None = None
@@ -81,8 +88,6 @@ class Play:
             raise SetupError(f"before any fault, {failure}")
         if ended.status in _CANNOT_RUN:
             raise SetupError(failure)
-        if self._port.lost.is_set():
-            raise Inconclusive(f"the disk went away by itself, and {failure}")
         raise _PromiseBroken(failure)
 
     async def _recover_and_check(self) -> None:
@@ -103,7 +108,7 @@ class Play:
 
     async def _reboot(self) -> None:
         await self._rig.restore_disk()
-        await self._port.read_back()
+        await self._rig.read_back()
         await self._rig.boot()
         await self._recover_and_check()
         self._outcome.checked = len(self.acks)
@@ -133,17 +138,23 @@ class Play:
         fault = self._faults[0]
         if not await self._reach(fault.counter, fault.counts[0], self._workload):
             if self._port.lost.is_set():
-                self._outcome.warnings.append(f"the disk went away by itself before `{fault}`")
+                loss = f"the disk went away by itself before `{fault}`"
+                if self._last_struck == self._rig.boots:  # it may have noticed a live attack
+                    self._outcome.warnings.append(loss)
+                else:
+                    self._outcome.doubts.append(loss)
+                    self._faults.clear()
                 await self._lose_disk()
                 return True
             ended = await self._workload.wait()
             if ended.status:
-                error = SetupError if self._rig.boots == 1 else Inconclusive
+                error = Inconclusive if self._last_struck else SetupError
                 raise error(_failure("run", ended))
             if fault.counter != "end":
                 reached = f"{fault.counter} {self._counts[fault.counter]}"
                 raise Inconclusive(f"the workload ended at {reached}, before `{fault}`")
         self._say(str(self._faults.pop(0)))
+        self._last_struck = self._rig.boots
         if fault.is_live:
             return await self._attack_live(fault)
         if fault.node == "backup":
@@ -152,7 +163,7 @@ class Play:
         if fault.kind == "crash":
             await self._lose_disk()
         elif fault.kind == "second-primary":
-            await self._fork()
+            await self._fork(fault)
         else:
             await self._rig.kill_disk()
             await self._halt()
@@ -169,13 +180,10 @@ class Play:
         await self._rig.guest.ask("drain")
         await self._rig.halt()
 
-    async def _expose(self) -> None:
-        await _first(script=self._workload, seconds=_EXPOSURE_SECONDS)
-
     async def _lose_disk(self) -> None:
         await self._rig.kill_disk()
         self._port.set_mode("failing")
-        await self._expose()
+        await _first(script=self._workload, seconds=_EXPOSURE_SECONDS)
         await self._rig.guest.ask("drain")
         await self._rig.halt()
 
@@ -207,12 +215,21 @@ class Play:
         self._port.set_mode("open")  # the guest's flushes must now wait
         await self._rig.target.recover_backup()
 
-    async def _fork(self) -> None:
+    async def _fork(self, fault: Fault) -> None:
         end_the_first = await self._rig.target.fork()
-        before = len(self.acks)
+        before, requests = len(self.acks), self._port.journal.requests
         self._port.set_mode("open")
-        await self._expose()
+        # By progress, and not by the clock, since a busy host may hardly run the guest.
+        deadline = time.monotonic() + _FORK_SECONDS
+        while len(self.acks) < before + _FORK_ACKS and time.monotonic() < deadline:
+            is_fenced = self._is_replicated and self._port.stalled_seconds() > _EXPOSURE_SECONDS
+            if is_fenced or self._port.lost.is_set() or self._workload.answer.done():
+                break
+            await asyncio.sleep(_POLL_SECONDS)
         self._port.set_mode("held")
+        is_idle = self._port.journal.requests == requests and not self._port.stalled_seconds()
+        if is_idle and not self._port.lost.is_set():
+            self._outcome.doubts.append(f"the guest asked nothing more after `{fault}`")
         await end_the_first()
         await self._rig.note_crash()
         await self._halt()
@@ -242,8 +259,6 @@ async def _first(*events: asyncio.Event, script: Script, seconds: float | None =
     finally:
         for wait in waits:
             wait.cancel()
-            with suppress(asyncio.CancelledError):
-                await wait
 
 
 def _failure(name: str, ended: Ended) -> str:

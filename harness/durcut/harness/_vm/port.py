@@ -5,6 +5,7 @@ the guest's requests back, or fail them as a dead disk would.
 """
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -46,12 +47,14 @@ class Port:
         self._client: Client | None = None
         self._receiving: asyncio.Task[None] | None = None
         self._pending: dict[int, tuple[Entry, Callable[[Reply], None]]] = {}
+        self._active_at = time.monotonic()
 
     def set_mode(self, mode: Mode) -> None:
         self._mode = mode
         if mode == "held":
             self._passable.clear()
         else:
+            self._active_at = time.monotonic()
             self.knocked.clear()
             self._passable.set()
         if mode == "failing":
@@ -103,6 +106,10 @@ class Port:
             self._quiet.clear()
             await self._quiet.wait()
 
+    def stalled_seconds(self) -> float:
+        """For how long requests have been in flight, with none let in, sent or answered."""
+        return time.monotonic() - self._active_at if self._pending else 0
+
     async def _ask(self, request: Request) -> None:
         if not self.lost.is_set():
             self._send(request, b"", lambda _: None, by="harness")
@@ -112,6 +119,7 @@ class Port:
         self, request: Request, data: bytes, deliver: Callable[[Reply], None], **labels: str
     ) -> None:
         assert self._client
+        self._active_at = time.monotonic()
         entry = self.journal.invoke(request, data, **labels)
         self._pending[self._client.send(request, data)] = entry, deliver
         if request.command in (Command.WRITE, Command.WRITE_ZEROES):
@@ -121,6 +129,7 @@ class Port:
         try:
             while True:
                 cookie, reply = await client.receive()
+                self._active_at = time.monotonic()
                 entry, deliver = self._pending.pop(cookie)
                 if reply.error:
                     self.journal.fail(entry, reply.error)

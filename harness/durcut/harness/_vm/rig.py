@@ -3,9 +3,10 @@
 import asyncio
 import shlex
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from .._nbd import sockets
 from .._nbd.client import Client
@@ -17,6 +18,7 @@ from .._record.journal import ZERO, Journal
 from .._record.logfile import Line, LogFile
 from .._record.ranges import RangeSet
 from .attack import Snapshot
+from .errors import DiskRefuses, Inconclusive
 from .guest import Ended, Guest, Saved, Script, resumed
 from .machine import CONSOLE
 from .port import Port
@@ -28,6 +30,7 @@ _FRONT = "front.sock"
 _LARGEST_REQUEST = 4 << 20  # that Linux makes by default
 _VACANCY_SECONDS = 120
 Say = Callable[[str], None]
+T = TypeVar("T")
 
 
 class Rig:
@@ -63,7 +66,8 @@ class Rig:
                 raise SetupError(f"the guest cannot load the module {module}: {ended.errors}")
         self.port.set_mode("open")
         backend = {"driver": "nbd", "server": {"type": "unix", "path": _FRONT}}
-        self.variables["DISK"] = await self.guest.plug("disk", backend, disk.device, disk.sector)
+        plugging = self.guest.plug("disk", backend, disk.device, disk.sector)
+        self.variables["DISK"] = await self.while_served(plugging)
         for number, (name, size) in enumerate(scenario.extra_disks.items()):
             with open(self._scratch / f"extra-{number}", "ab") as image:
                 image.truncate(size)
@@ -79,7 +83,20 @@ class Rig:
 
     async def run(self, text: str) -> Ended:
         """Its `errors` are the end of all that the script printed."""
-        return await self.start(f"exec >&2; {text}", lambda _: None).wait()
+        return await self.while_served(self.start(f"exec >&2; {text}", lambda _: None).wait())
+
+    async def while_served(self, work: Awaitable[T]) -> T:
+        """A guest whose server has gone would wait for its replies for ever."""
+        task, lost = asyncio.ensure_future(work), asyncio.create_task(self.port.lost.wait())
+        try:
+            await asyncio.wait([task, lost], return_when=asyncio.FIRST_COMPLETED)
+            if task.done():
+                return task.result()
+        finally:
+            task.cancel()
+            lost.cancel()
+        await self.target.hear_out()
+        raise Inconclusive(f"the disk went away by itself, in boot {self.boots}")
 
     @asynccontextmanager
     async def _front(self) -> AsyncIterator[None]:
@@ -126,6 +143,16 @@ class Rig:
         self.port.set_mode("held")
         self.port.connect(await self.target.start())
 
+    async def read_back(self) -> None:
+        """For a disk that has just recovered. It is not back unless it can be read."""
+        failed_before = self.port.errors["read"]
+        await self.port.read_back()
+        if self.port.lost.is_set():
+            await self.target.hear_out()
+            raise DiskRefuses("it went away as it was read, after its recovery")
+        if self.port.errors["read"] > failed_before:
+            raise DiskRefuses("it fails to read what was written, after its recovery")
+
     async def settle(self, *, honestly: bool) -> None:
         """Flushes. A control that lies is honest while the disk is set up, so that it loses the
         workload's data, and not merely the whole file system.
@@ -157,7 +184,7 @@ async def assembled(
         target = await stack.enter_async_context(
             replicator.served(disk, scratch, say)
             if disk.is_replicated
-            else command.served(disk, scratch)
+            else command.served(disk, scratch, scenario.timeout)
         )
         client = await target.start()
         stack.callback(client.close)

@@ -32,6 +32,11 @@ class Disk:
     def can_be_attacked(self) -> bool:
         return not self.serve or "IMAGE" in self.serve
 
+    @property
+    def is_private(self) -> bool:
+        """Whether each run is sure to have an export of its own."""
+        return self.can_be_attacked and not self.uri
+
     def validate(self) -> None:
         if self.uri and not self.serve:
             raise SetupError("a `uri` needs the command that is to `serve` it")
@@ -67,7 +72,7 @@ class Scenario:
     files: Mapping[str, bytes] = field(default_factory=dict)  # under /work
     modules: tuple[str, ...] = ()  # names, or `files` that end in .ko
     extra_disks: Mapping[str, int] = field(default_factory=dict)
-    timeout: float = 600
+    timeout: float = field(default=600, repr=False)  # so that a campaign can resume with more
 
     def validate(self) -> None:
         self.disk.validate()

@@ -27,8 +27,8 @@ def bundled() -> dict[str, Path]:
 
 
 def find(name: str, folder: Path = Path()) -> Path:
-    """A file, or else the bundled scenario of that name."""
-    if (folder / name).is_file():
+    """A file or a pipe, or else the bundled scenario of that name."""
+    if (folder / name).exists() and not (folder / name).is_dir():
         return folder / name
     if name in (known := bundled()):
         return known[name]

@@ -28,6 +28,7 @@ from .target import Node, Target
 _SOCKET = "disk.sock"
 _RECOVERY_SECONDS = 600
 _DYING_SECONDS = 15
+_INTERRUPTIONS = 3
 
 
 class Replicator(Target):
@@ -79,6 +80,12 @@ class Replicator(Target):
         self._failed.clear()
 
     async def interrupt_recovery(self) -> bool:
+        for _ in range(_INTERRUPTIONS):  # on a busy host the kill can come too late
+            if await self._interrupt_once():
+                return True
+        return False
+
+    async def _interrupt_once(self) -> bool:
         self._proposed.clear()
         self._serving.clear()
         recovering = asyncio.create_task(self._tell("recover"))
