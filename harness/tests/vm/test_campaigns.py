@@ -2,7 +2,9 @@ import json
 import shlex
 import signal
 import subprocess
+from contextlib import suppress
 
+import psutil
 import pytest
 
 SIM = ("campaign", "sim", "--runs", 600, "-o", "out", "--json")
@@ -73,6 +75,25 @@ def test_a_job_that_ran_out_of_time_is_resumed_with_more(user):
     assert user.durcut(*campaign, "--timeout", "10ms").returncode == 3
     assert user.durcut(*campaign).returncode == 0
     assert not list(user.folder.glob("out/failures/*"))
+
+
+def test_a_killed_worker_takes_even_a_stuck_replicator_along(user):
+    process = user.start("campaign", "vm", user.scenario(run="sleep 9999"), "-j", 1, "-o", "out")
+
+    def running(word):
+        found = []
+        for each in user.processes():
+            with suppress(psutil.Error):
+                found += [each] * (word in each.cmdline())
+        return found
+
+    user.wait_until(lambda: running("-incoming"))
+    (supervisor,) = (each for each in running("serve") if each.cmdline()[2] == "-m")
+    (worker,) = running("--multiprocessing-fork")
+    supervisor.suspend()
+    worker.kill()
+    assert process.wait() == 2
+    user.wait_until(lambda: not user.processes())
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -139,9 +140,12 @@ async def served(disk: Disk, scratch: Path, say: Callable[[str], None]) -> Async
     folder = scratch / "device"
     folder.mkdir()
     options = Options(_SOCKET, disk.size, disk.f, disk.nodes, auto_recover=False)
-    # If this process dies, the supervisor's input closes, and it stops its nodes.
+    serve = child_command("serve", ".", msgspec.json.encode(options).decode())
+    # The reaper ends it, however this process ends. The supervisor's own input must never close:
+    # that starts an orderly stop, which first recovers, and may never end.
+    os.mkfifo(scratch / "never-closes")
     supervisor = await asyncio.create_subprocess_exec(
-        *child_command("serve", ".", msgspec.json.encode(options).decode()),
+        *process.reaped(["sh", "-c", 'exec "$@" <> ../never-closes', "sh", *serve]),
         cwd=folder,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
@@ -154,8 +158,6 @@ async def served(disk: Disk, scratch: Path, say: Callable[[str], None]) -> Async
         await replicator.started()
         yield replicator
     finally:
-        if supervisor.returncode is None:  # an orderly stop would first recover what is scrap
-            process.kill_family(supervisor.pid)
         supervisor.stdin.close()
         await supervisor.wait()
         await listening
