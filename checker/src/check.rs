@@ -9,13 +9,18 @@ use crate::lanes::Lanes;
 use crate::options::{Budget, Stop};
 use crate::solve::{Problem, Solution};
 use crate::{
-    History, Model, Options, ReadError, Report, Tested, Undecided, Verdict, others, tested,
+    History, Input, Model, Options, ReadError, Report, Tested, Undecided, Verdict, others, tested,
 };
 
 /// Reads a history and checks it. One that does not fit in memory is undecided, not an error.
 pub fn check_reader(input: impl Read + Send, options: &Options) -> Result<Report, ReadError> {
+    check_input(Input::open(input, options)?, options)
+}
+
+/// Like [`check_reader`], for an input that has been looked at.
+pub fn check_input(input: Input, options: &Options) -> Result<Report, ReadError> {
     let start = Instant::now();
-    let history = History::read(input, options);
+    let history = input.blocks(options);
     let read_seconds = start.elapsed().as_secs_f64();
     let report = match history {
         Ok(history) => check(&history, options),

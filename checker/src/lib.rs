@@ -15,10 +15,12 @@
 //! ```
 //!
 //! `docs/histories.md` defines the format and the models; `docs/algorithm.md` argues the method.
+//! [`general`] checks linearizability against any other model.
 
 mod certificate;
 mod check;
 mod explain;
+pub mod general;
 mod history;
 mod lanes;
 mod model;
@@ -35,10 +37,10 @@ mod values;
 pub mod write_log;
 
 pub use certificate::{NoCertificate, certificate};
-pub use check::{check, check_reader};
+pub use check::{check, check_input, check_reader};
 pub use history::History;
 pub use model::Model;
 pub use options::{Monitor, Options, Phase};
-pub use read::{ReadError, decompressed, plain_text};
+pub use read::{Input, ReadError, decompressed, plain_text};
 pub use report::{Kind, Report, Step, Tested, Undecided, Verdict, Violation};
 pub use table::Table;

@@ -2,19 +2,37 @@
 
 from typing import TYPE_CHECKING
 
-from durcut.checker import CertifiedResult, HistoryError, Result, Violation, check
+from durcut.checker import (
+    UNKNOWN,
+    CertifiedResult,
+    GeneralResult,
+    HistoryError,
+    ModelError,
+    Op,
+    Result,
+    Violation,
+    assert_linearizable,
+    check,
+    check_linearizable,
+)
 
 if TYPE_CHECKING:
     from durcut.harness._certify import CannotCertify, certify
 
 __all__ = [
+    "UNKNOWN",
     "CannotCertify",
     "CertifiedResult",
+    "GeneralResult",
     "HistoryError",
+    "ModelError",
+    "Op",
     "Result",
     "Violation",
+    "assert_linearizable",
     "certify",
     "check",
+    "check_linearizable",
 ]
 
 if not TYPE_CHECKING:

@@ -59,3 +59,9 @@ def test_a_plain_check_neither_claims_nor_loads_it():
     assert "certified" not in json.loads(out)
     assert "durcut.checker" in imports
     assert "durcut.harness" not in imports
+
+
+def test_a_jepsen_history_cannot_be_certified():
+    status, _, err = check("--certify", "-", input=b"0 :invoke :read nil\n0 :ok :read nil\n")
+    assert status == 2
+    assert "this is a Jepsen history, and --certify is only for block histories" in err

@@ -1,5 +1,7 @@
 //! The native half of `durcut.checker`. Reports cross as JSON; `_api.py` gives them their types.
 
+mod general;
+mod python_model;
 mod table;
 mod write_log;
 
@@ -34,7 +36,7 @@ fn open(source: Option<Source>) -> std::io::Result<Box<dyn Read + Send>> {
     })
 }
 
-/// Checks a file, some bytes, or for `None` the standard input.
+/// Checks a file, some bytes, or for `None` the standard input. A Jepsen history gets no report.
 #[pyfunction]
 fn check(
     py: Python,
@@ -43,13 +45,12 @@ fn check(
     timeout: Option<f64>,
     memory: Option<usize>,
     progress: Option<Bound<PyAny>>,
-) -> PyResult<String> {
+) -> PyResult<Option<String>> {
     let report = in_background(py, options(model, timeout, memory)?, progress, move |options| {
-        let input =
-            open(source).map_err(|error| ReadError::Invalid { line: 0, cause: error.to_string() });
-        input.and_then(|input| durcut::check_reader(input, options))
+        let input = general::input(source, options)?;
+        (input.is_general() != Some(true)).then(|| durcut::check_input(input, options)).transpose()
     })?;
-    Ok(serde_json::to_string(&report).expect("a report is plain data"))
+    Ok(report.map(|report| serde_json::to_string(&report).expect("a report is plain data")))
 }
 
 /// The certificate of a consistent history.
@@ -134,6 +135,8 @@ impl Drop for CancelOnDrop {
 
 #[pymodule]
 mod _native {
+    #[pymodule_export]
+    use super::general::{check_builtin, check_custom, require_value};
     #[pymodule_export]
     use super::table::table;
     #[pymodule_export]

@@ -4,7 +4,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +39,10 @@ class HistoryError(ValueError):
     def __str__(self) -> str:
         place = self.file if self.line is None else f"{self.file}, line {self.line}"
         return f"{place}: {self.cause}"
+
+
+class NotABlockHistory(HistoryError):
+    """It is a general one."""
 
 
 def check(
@@ -87,14 +92,24 @@ def check_source(
     memory: int | None,
     progress: Progress | None,
 ) -> Result:
-    try:
+    with naming(file):
         report = _native.check(
             source, model, timeout, memory and min(memory, sys.maxsize), progress
         )
+    if report is None:
+        cause = "this is a Jepsen history, not a block history; check_linearizable takes it"
+        raise NotABlockHistory(file, None, cause)
+    return block_result(file, json.loads(report))
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    """Turns the native reader's complaint into a `HistoryError`."""
+    try:
+        yield
     except _native.Invalid as error:
         line, cause = error.args
         raise HistoryError(file, line or None, re.sub(r" \(os error \d+\)$", "", cause)) from None
-    return _result(file, json.loads(report))
 
 
 def _encode(event: Mapping[str, object], file: str, line: int) -> bytes:
@@ -106,7 +121,7 @@ def _encode(event: Mapping[str, object], file: str, line: int) -> bytes:
         raise HistoryError(file, line, f"the event is not JSON: {error}") from None
 
 
-def _result(file: str, report: dict[str, Any]) -> Result:
+def block_result(file: str, report: dict[str, Any]) -> Result:
     return Result(
         file=file,
         model=report["model"],

@@ -9,7 +9,27 @@ def check(
     timeout: float | None,
     memory: int | None,
     progress: Callable[[str, int, int], object] | None,
-) -> str: ...
+) -> str | None: ...
+def check_builtin(
+    source: str | bytes | None,
+    general: bool,
+    model: str | None,
+    initial: str | None,
+    listing: bool,
+    timeout: float | None,
+    memory: int | None,
+    progress: Callable[[str, int, int], object] | None,
+) -> tuple[bool, str, str | None]: ...
+def check_custom(
+    source: str | bytes | None,
+    adaptor: object,
+    initial: str | None,
+    listing: bool,
+    timeout: float | None,
+    memory: int | None,
+    progress: Callable[[str, int, int], object] | None,
+) -> tuple[bool, str, str | None]: ...
+def require_value(text: str) -> None: ...
 def certificate(
     source: bytes, model: str | None, timeout: float | None, memory: int | None
 ) -> str: ...

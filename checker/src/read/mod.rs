@@ -7,6 +7,7 @@ mod decode;
 mod event;
 mod fast;
 mod general;
+mod input;
 mod lines;
 #[cfg(test)]
 mod tests;
@@ -15,10 +16,10 @@ use std::fmt;
 use std::io::Read;
 use std::sync::{Condvar, Mutex};
 
-use crate::options::Phase;
 use crate::{History, Options, parallel};
 use assemble::Assembler;
 use batch::Batch;
+pub use input::Input;
 use lines::Lines;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,9 +58,10 @@ impl History {
 
     /// Reads JSON Lines in UTF-8 or UTF-16, plain or compressed with gzip, xz or zstd.
     pub fn read(input: impl Read + Send, options: &Options) -> Result<History, ReadError> {
-        options.monitor.begin(Phase::Reading, 0);
-        let text = decode::text(input, &options.monitor)
-            .map_err(|error| ReadError::Invalid { line: 1, cause: error.to_string() })?;
+        Input::open(input, options)?.blocks(options)
+    }
+
+    fn from_text(text: decode::Stream, options: &Options) -> Result<History, ReadError> {
         let pipeline = Pipeline {
             lines: Mutex::new(Lines::new(text)),
             turn: Mutex::new(Turn { next: 0, assembler: Ok(Assembler::new(options)) }),

@@ -4,15 +4,19 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import click
 
-from durcut._cli import html, quantities, report, text_timeline
+from durcut._cli import check_model, html, quantities, report, text_timeline
 from durcut._cli.check_progress import progress
 from durcut._cli.status import OF_VERDICT, BadInput, Status, worst
-from durcut.checker import MODELS, GeneralResult, HistoryError, Result, check
+from durcut.checker import MODELS, GeneralResult, HistoryError, ModelError, Result
+from durcut.checker._api import NotABlockHistory
+from durcut.checker._general import Written, check_any
 from durcut.checker._snapshot import Snapshot
 
 Opened = str | Snapshot
@@ -21,6 +25,7 @@ Opened = str | Snapshot
 @dataclass(frozen=True)
 class Options:
     model: str | None
+    initial: Written | None
     as_json: bool
     witness: str | None
     html: str | None
@@ -39,13 +44,15 @@ class Options:
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--model", metavar="MODEL", callback=check_model.name, help=check_model.HELP)
 @click.option(
-    "--model",
-    type=click.Choice(MODELS, case_sensitive=False),
-    help="The promise to check. [default: the header's, or else durable-cut]",
+    "--initial",
+    metavar="VALUE",
+    callback=check_model.initial,
+    help="What a Jepsen history's registers or keys start as, in EDN or JSON. [default: nil]",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each file.")
-@click.option("--witness", metavar="FILE", help="Write a minimal history that still violates.")
+@click.option("--witness", metavar="FILE", help="Write a small history that still violates.")
 @html.option
 @click.option(
     "--certify", is_flag=True, help="Confirm each verdict with code that is proved right in Coq."
@@ -68,9 +75,10 @@ class Options:
 @click.option("--base", metavar="IMAGE", help="With --image: the disk when the log began.")
 @click.option("--in-order", is_flag=True, help="With --image: one request ran at a time.")
 def command(files: tuple[str, ...], **given: Any) -> None:
-    """Check block histories for crash consistency.
+    """Check block histories for crash consistency, and Jepsen histories for linearizability.
 
-    A FILE is JSON Lines, plain or compressed; - is the standard input.
+    A FILE is JSON Lines, or Jepsen's EDN, JSON or log, plain or compressed.
+    The standard input is -.
     """
     options = Options(**given)
     if options.image is not None or options.base is not None or options.in_order:
@@ -79,7 +87,7 @@ def command(files: tuple[str, ...], **given: Any) -> None:
         _refuse_bad_output("--witness", options.witness, files)
     if options.html is not None:
         _refuse_bad_output("--html", options.html, files)
-    judge = _certifier() if options.certify else check
+    judge = _choose_judge(options)
     sys.exit(worst([_check_file(file, judge, options) for file in files]))
 
 
@@ -101,6 +109,16 @@ def _check_file(
         result = _judge(history, judge, options)
         _print(history, result, options)
         _write_files(history, result, options)
+    except NotABlockHistory:
+        option = "--certify" if options.certify else f"--model {options.model}"
+        cause = f"this is a Jepsen history, and {option} is only for block histories"
+        _print_error(HistoryError(file, None, cause), options.model, options.as_json)
+        return Status.ERROR
+    except ModelError as error:
+        if os.environ.get("DURCUT_DEBUG"):
+            raise
+        _print_error(HistoryError(file, None, str(error)), options.model, options.as_json)
+        return Status.ERROR
     except HistoryError as error:
         _print_error(error, options.model, options.as_json)
         return Status.ERROR
@@ -117,10 +135,10 @@ def _open(file: str, options: Options) -> Opened:
 def _judge(
     history: Opened, judge: Callable[..., Result | GeneralResult], options: Options
 ) -> Result | GeneralResult:
-    with progress(history if isinstance(history, str) else history.file) as update:
-        return judge(
-            history, options.model, timeout=options.timeout, memory=options.memory, progress=update
-        )
+    # What a user's model prints must not mix with the report.
+    file = history if isinstance(history, str) else history.file
+    with redirect_stdout(sys.stderr), progress(file) as update:
+        return judge(history, timeout=options.timeout, memory=options.memory, progress=update)
 
 
 def _print(history: Opened, result: Result | GeneralResult, options: Options) -> None:
@@ -135,6 +153,18 @@ def _write_files(history: Opened, result: Result | GeneralResult, options: Optio
         _write_witness(options.witness, result.violations[0].witness)
     if options.html is not None:
         html.write_verdict(options.html, history, result, options.memory)
+
+
+def _choose_judge(options: Options) -> Callable[..., Result | GeneralResult]:
+    is_general = options.model not in (None, *MODELS) or options.initial is not None
+    if options.model in MODELS and is_general:
+        raise click.UsageError("--initial is for Jepsen histories; a block history has a header")
+    if options.certify and is_general:
+        raise click.UsageError("--certify is only for block histories and their models")
+    if options.certify:
+        return partial(_certifier(), model=options.model)
+    model = check_model.resolve(options.model)
+    return partial(check_any, model=model, initial=options.initial, listing=options.reads_twice)
 
 
 def _certifier() -> Callable[..., Result]:
