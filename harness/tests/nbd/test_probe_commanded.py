@@ -227,7 +227,7 @@ def test_no_beginning_of_the_log_convicts_an_honest_disk(lab, mock):
     before = lab.image.read_bytes()
     assert read_back(lab, log)["verdict"] == "consistent"
     header = log.index(b"\n")
-    ends = [*range(header, len(log), len(log) // 6), *range(len(log) - 30_000, len(log), 3000)]
+    ends = [*range(header, len(log), len(log) // 6), *range(len(log) - 20_000, len(log), 2000)]
     reports = [read_back(lab, log[:end]) for end in ends]
     assert {report["verdict"] for report in reports} <= {"consistent", "undecided"}
     assert reports[0]["verdict"] == "undecided"

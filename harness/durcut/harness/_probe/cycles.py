@@ -16,7 +16,7 @@ from typing import IO
 
 from durcut.checker import Result, check
 
-from .._nbd.errors import SetupError
+from .._nbd.errors import SetupError, cause
 from .._record.journal import Journal
 from .._record.logfile import Line, LogFile
 from . import stream, workload
@@ -83,10 +83,13 @@ class _Provisional:
         self._held: IO[str] | None = None
 
     def append(self, lines: Iterable[Line]) -> None:
-        if self._held:
-            self._held.writelines(json.dumps(line) + "\n" for line in lines)
-        else:
+        if not self._held:
             self._file.append(lines)
+            return
+        try:
+            self._held.writelines(json.dumps(line) + "\n" for line in lines)
+        except OSError as error:  # which would pass for the end of the disk
+            raise SetupError(f"cannot write a temporary file: {cause(error)}") from None
 
     @contextmanager
     def holding(self) -> Iterator[None]:

@@ -18,7 +18,7 @@ def open_exclusively(path: str, flags: int) -> int:
         status = os.stat(path)
         is_device = stat.S_ISBLK(status.st_mode)
         if not is_device and not stat.S_ISREG(status.st_mode):
-            raise SetupError(f"{path} is not a block device, a regular file or a folder")
+            raise SetupError(f"{path} is neither a block device nor a regular file")
         _refuse_hidden_users(path, status)
         fd = os.open(path, flags | os.O_EXCL * is_device)
     except OSError as error:

@@ -26,7 +26,7 @@ from .target import Target
 from .verdict import Outcome, doubted, judged, vacuity
 
 # A pass says nothing of a cache that holds fewer writes than the log lacks.
-MOST_UNLOGGED = 256
+MOST_UNLOGGED = 64
 
 
 def read_back(
