@@ -6,7 +6,7 @@ function parseFilter(text, store) {
   return isBlockHistory ? blockFilter(text, store) : keyFilter(text.trim(), store);
 }
 
-function blockFilter(text, { first, last, verb, marks }) {
+function blockFilter(text, { first, last, verb }) {
   const words = text.replace(/\s*(-|–|\.\.)\s*/g, "-").split(/[\s,]+/);
   const ranges = words.filter(Boolean).map((word) => {
     const match = /^(\d+|0x[\da-f]+)(?:-(\d+|0x[\da-f]+))?$/i.exec(word);
@@ -17,7 +17,7 @@ function blockFilter(text, { first, last, verb, marks }) {
   const compare = (column, row, block) =>
     column[2 * row + 1] - block[0] || column[2 * row] - block[1];
   return (row) => {
-    if (verb[row] === Verb.FLUSH || marks[row] & Mark.FLUSHES) return true; // It covers every block.
+    if (verb[row] === Verb.FLUSH) return false;
     for (const range of ranges) {
       if (compare(first, row, range[1]) <= 0 && compare(last, row, range[0]) >= 0) return true;
     }
@@ -71,7 +71,9 @@ class Layout {
     let count = 0;
     for (const part of store.parts.filter((part) => part.loaded)) {
       for (let row = part.offset; row < part.offset + part.count; row++) {
-        if (!filter || this.isStep[row] || filter(row)) rows[count++] = row;
+        // A flush covers every block, so no filter hides it.
+        const stays = !filter || this.isStep[row] || store.marks[row] & Mark.FLUSHES;
+        if (stays || filter(row)) rows[count++] = row;
       }
     }
     this.rows = rows.subarray(0, count);
@@ -79,7 +81,7 @@ class Layout {
     for (let at = 0; at < count; at++) this.until[at] = store.until(rows[at]);
     this.lanes = new Uint32Array(count);
     this.names = null;
-    if (isBlockHistory || !this.byProcess(store)) this.pack(store);
+    if (isBlockHistory || !this.byProcess(store)) this.pack(store, filter);
     this.order = this.placeOrder(store, finding ? this.longestOrder() : this.foundOrder(store));
   }
 
@@ -122,15 +124,22 @@ class Layout {
     return true;
   }
 
-  /** Each request takes the first lane that is free. A tree of minima finds it. */
-  pack({ start }) {
+  /**
+   * Each request takes the first lane that is free, which a tree of minima finds. Flushes that a
+   * filter lets by share one lane, or they would bury what was asked for.
+   */
+  pack({ start, marks }, filter) {
+    const isBystander = (row) => filter && marks[row] & Mark.FLUSHES && !filter(row);
+    const isPinned = (row) => this.isStep[row] && this.pinned.includes(row);
+    const sharesLane = filter && this.rows.some((row) => isBystander(row) && !isPinned(row));
+    const firstPacked = this.pinned.length + (sharesLane ? 1 : 0);
     let leaves = 1;
     let freeFrom = new Float64Array(2);
-    this.laneCount = this.pinned.length;
+    this.laneCount = firstPacked;
     for (let at = 0; at < this.rows.length; at++) {
       const row = this.rows[at];
-      if (this.isStep[row] && this.pinned.includes(row)) {
-        this.lanes[at] = this.pinned.indexOf(row);
+      if (isPinned(row) || isBystander(row)) {
+        this.lanes[at] = isPinned(row) ? this.pinned.indexOf(row) : this.pinned.length;
         continue;
       }
       if (freeFrom[1] >= start[row]) {
@@ -142,7 +151,7 @@ class Layout {
       }
       let node = 1;
       while (node < leaves) node = 2 * node + (freeFrom[2 * node] < start[row] ? 0 : 1);
-      this.lanes[at] = this.pinned.length + node - leaves;
+      this.lanes[at] = firstPacked + node - leaves;
       this.laneCount = Math.max(this.laneCount, this.lanes[at] + 1);
       freeFrom[node] = this.until[at];
       while ((node >>= 1)) freeFrom[node] = Math.min(freeFrom[2 * node], freeFrom[2 * node + 1]);

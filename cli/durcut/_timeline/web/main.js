@@ -38,7 +38,7 @@ class App {
     this.setFilter(manifest.filter);
     if (!manifest.verdict && manifest.clock.length) this.setScale("time");
     const width = Math.min(App.OPENING_TICKS, innerWidth / 10);
-    if (!manifest.verdict || manifest.filter || manifest.ticks <= width) return this.showWhole();
+    if (!manifest.verdict || manifest.filter || manifest.ticks < 2 * width) return this.showWhole();
     this.view.show(manifest.opening[0] - width / 2, manifest.opening[0] + width / 2);
   }
 

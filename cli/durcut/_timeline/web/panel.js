@@ -13,7 +13,7 @@ function fillPage() {
   byId("finding").hidden = byId("back").hidden = !findings.length;
   byId("previous").disabled = byId("next").disabled = findings.length < 2;
   findings.forEach(({ title }, at) => {
-    byId("findings").add(new Option(visible(`${at + 1} of ${findings.length}: ${title}`)));
+    byId("findings").add(new Option(visible(`${at + 1}/${findings.length} ${title}`)));
   });
 
   const scales = { lines: true, time: manifest.clock.length, violation: findings.length };
@@ -66,7 +66,7 @@ function showFinding(finding, store, goTo) {
 function stepList(list, store, goTo) {
   const LAST_OF_ORDER = 5;
   const items = list.steps.map((step, at) => {
-    const details = [`line ${number(store.lineOf(step.tick))}`, step.note].filter(Boolean);
+    const details = [`line ${store.lineOf(step.tick)}`, step.note].filter(Boolean);
     const words = element("span", "", step.text, element("small", "", details.join(": ")));
     const button = element("button", "step", element("span", "badge", badge(list, at)), words);
     button.addEventListener("click", () => goTo(step.tick));

@@ -76,7 +76,8 @@ class Plot {
     const { rows, lanes, until, isStep } = layout;
     const [first, last] = view.ticks;
     const stop = firstWhere(rows.length, (at) => store.start[rows[at]] > last);
-    const covered = new Float64Array(layout.laneCount).fill(-1);
+    const edges = Float64Array.from({ length: width + 8 }, (_, x) => view.tickAt(x));
+    const coveredUntil = new Float64Array(layout.laneCount);
     const flushes = { count: 0, began: new Uint8Array(width), depth: new Int32Array(width + 1) };
     this.bars = [];
     this.laneCount = layout.names ? layout.laneCount : layout.pinned.length;
@@ -84,18 +85,21 @@ class Plot {
       if (until[at] < first) continue;
       const row = rows[at];
       const lane = lanes[at];
-      const left = Math.max(view.x(store.start[row]), view.left - 4);
-      const right = Math.min(view.x(until[at]), width + 4);
-      if (store.marks[row] & Mark.FLUSHES && !isOpen(store, row)) {
+      const isFlush = store.marks[row] & Mark.FLUSHES && !isOpen(store, row);
+      const isHidden = until[at] <= coveredUntil[lane] && !isStep[row];
+      if (isHidden && !isFlush) continue;
+      const left = Math.round(Math.max(view.x(store.start[row]), view.left - 4));
+      const right = Math.max(Math.round(Math.min(view.x(until[at]), width + 4)), left + 1);
+      if (isFlush) {
         flushes.count++;
-        flushes.began[Math.floor(left)] = 1;
-        flushes.depth[clamp(Math.floor(left), 0, width)]++;
-        flushes.depth[clamp(Math.ceil(right), 0, width)]--;
+        flushes.began[left] = 1;
+        flushes.depth[clamp(left, 0, width)]++;
+        flushes.depth[clamp(right, 0, width)]--;
       }
-      if (right <= covered[lane] && !isStep[row]) continue;
-      covered[lane] = Math.max(right, left + 1);
+      if (isHidden) continue;
+      coveredUntil[lane] = edges[right];
       this.laneCount = Math.max(this.laneCount, lane + 1);
-      this.bars.push({ row, lane, left, right: covered[lane], step: layout.steps.get(row) });
+      this.bars.push({ row, lane, left, right, step: layout.steps.get(row) });
     }
     const pinned = layout.pinned.length;
     const room = this.height - this.top - pinned * Plot.LANE - 8;
@@ -144,7 +148,8 @@ class Plot {
     const letters = [...whole];
     const cut = (length) => `${letters.slice(0, length).join("")}…`;
     const length = firstWhere(letters.length, (length) => this.measure(cut(length)) > room) - 1;
-    return length < 3 ? "" : cut(length);
+    // The start of a number would pass for another number.
+    return length < 3 ? "" : cut(length).replace(/ [\d–]*…$/, "…");
   }
 
   drawFlushed() {
@@ -171,6 +176,10 @@ class Plot {
       open += depth[x];
       if (began[x] || open) this.fill("band", x, this.top, 1, height, began[x] ? 0.6 : 0.1);
     }
+    for (const { row, left, step } of this.bars) {
+      const isFlush = step && this.store.marks[row] & Mark.FLUSHES && !isOpen(this.store, row);
+      if (isFlush) this.fill("band", left, this.top, 1, this.height);
+    }
   }
 
   drawBars() {
@@ -179,9 +188,10 @@ class Plot {
     for (const { row, left, right, top, height, gap } of bars) {
       const marks = store.marks[row];
       if (!(marks & (Mark.IN_CUT | Mark.PARTLY_IN_CUT))) continue;
-      const rim = Math.min(gap - 0.5, 4);
+      const rim = Math.min(gap, 4);
+      const side = Math.min(rim, Math.floor((right - left) / 8));
       const shaded = (height + 2 * rim) / (marks & Mark.IN_CUT ? 1 : 2);
-      if (gap) this.fill("cut", left - rim, top - rim, right - left + 2 * rim, shaded);
+      if (gap) this.fill("cut", left - side, top - rim, right - left + 2 * side, shaded);
     }
     const isLegible = this.bars.length <= 4 * Plot.MOST_LEGIBLE;
     for (const bar of bars.filter((bar) => !bar.step)) {

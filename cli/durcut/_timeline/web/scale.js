@@ -115,7 +115,7 @@ class View {
       const step = roundStep((last - first) / room / (last < 1000 ? 2 : 1));
       ticks = multiples(step, Math.max(first, 1), Math.min(last, manifest.ticks));
     }
-    return ticks.map((tick) => [scale.position(tick), number(store.lineOf(tick))]);
+    return ticks.map((tick) => [scale.position(tick), String(store.lineOf(tick))]);
   }
 }
 

@@ -14,7 +14,12 @@ async function unpack(name) {
     if (document.readyState !== "loading") throw new Error("this file is cut short");
     await new Promise((resolve) => setTimeout(resolve, 15));
   }
-  const packed = new Blob([fromBase64(holder.textContent)]).stream();
+  const packed = new ReadableStream({
+    start(stream) {
+      stream.enqueue(fromBase64(holder.textContent));
+      stream.close();
+    },
+  });
   return new Response(packed.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
 }
 
@@ -64,8 +69,9 @@ class Store {
     }
   }
 
-  loadRest() {
-    return Promise.all(this.parts.filter((part) => !part.loaded).map((part) => this.load(part)));
+  async loadRest() {
+    const rest = this.parts.filter((part) => !part.loaded);
+    while (rest.length) await Promise.all(rest.splice(0, 32).map((part) => this.load(part)));
   }
 
   async load(part) {

@@ -16,7 +16,7 @@ function showTooltip(found, store, view, pointer) {
 
 function describe({ bar, line, track, x }, store, view) {
   const source = (tick) => [
-    element("small", "", `line ${number(store.lineOf(tick))}`),
+    element("small", "", `line ${store.lineOf(tick)}`),
     element("code", "", visible(store.source(tick), 500)),
   ];
   if (line) return [element("b", "", line.text), ...source(line.tick)];
@@ -27,7 +27,7 @@ function describe({ bar, line, track, x }, store, view) {
     const time = view.scale.name === "time" ? `, ${duration(Math.max(view.positionAt(x), 0))}` : "";
     return [
       element("b", "", `${track.series.name}: ${quantity(value, track.series.unit)}`),
-      element("small", "", `line ${number(store.lineOf(tick))}${time}`),
+      element("small", "", `line ${store.lineOf(tick)}${time}`),
     ];
   }
   const { row, step } = bar;
@@ -62,7 +62,7 @@ function outcomeFact(store, row) {
 function cutFact(store, row) {
   const marks = store.marks[row];
   const crash = store.crashAfter(store.start[row]);
-  const when = crash ? `the crash on line ${number(crash)}` : "a crash after the last line";
+  const when = crash ? `the crash on line ${crash}` : "a crash after the last line";
   if (marks & Mark.IN_CUT) return `In the durable cut of ${when}.`;
   if (marks & Mark.PARTLY_IN_CUT) return `On some of its blocks, in the durable cut of ${when}.`;
   const changes = store.verb[row] === Verb.WRITE || store.verb[row] === Verb.OTHER;
