@@ -22,10 +22,11 @@ class Tab:
     def settle(self):
         """Waits until all that was asked for has been unpacked and drawn."""
         self.page.evaluate("""async () => {
-            const busy = () => !window.timeline?.isLoaded || timeline.isDrawPending
-                || [...timeline.store.texts.values()].includes(null);
+            const { dataset } = document.getElementById("status");
+            const busy = () => !(window.timeline?.isLoaded || dataset.error)
+                || timeline.isDrawPending || [...timeline.store.texts.values()].includes(null);
             do await new Promise(requestAnimationFrame);
-            while (busy() && !document.getElementById("status").dataset.error);
+            while (busy());
         }""")
         return self
 
@@ -65,7 +66,9 @@ class Tab:
         """The name that the style sheet has for this pixel's colour, if any."""
         return self.settle().page.evaluate(
             """([x, y]) => {
-                const pixel = timeline.plot.pen.getImageData(x, y, 1, 1).data.slice(0, 3);
+                const copy = new OffscreenCanvas(1, 1).getContext("2d");
+                copy.drawImage(timeline.plot.canvas, -Math.floor(x), -Math.floor(y));
+                const pixel = copy.getImageData(0, 0, 1, 1).data.slice(0, 3);
                 const hex = [...pixel].map((byte) => byte.toString(16).padStart(2, "0")).join("");
                 const names = "read write other flush cut flushed good bad doubt series ink band";
                 return names.split(" ").find((name) => timeline.plot.colour(name) === `#${hex}`);

@@ -139,11 +139,12 @@ def test_the_filter_tells_apart_the_last_blocks(show):
 
 def test_text_stays_text(show, tmp_path):
     history = tmp_path / "<b>$style&amp;.jsonl"
-    events = [HEADER, *write(0, MARKUP, note=MARKUP), *read(0, "<i>")]
+    events = [HEADER, *write(0, MARKUP, note=MARKUP), *write(0, "<i>"), *read(0, MARKUP)]
     history.write_text("".join(json.dumps(event, ensure_ascii=False) + "\n" for event in events))
     tab = show(history)
     assert tab.text("#file") == str(history)
-    assert '"<i>"' in tab.text("#summary")
+    assert '"</script><img src=x onerror=alert(1)>' in tab.text("#summary")
+    assert '"<i>"' in tab.text("#lists")
     told = tab.hover(*tab.middle(2))
     assert "</script><img src=x onerror=alert(1)><!--$script\\u{202e}" in told
     assert "\u202e" not in told

@@ -3,6 +3,7 @@
 class App {
   /** A violation that spans more lines opens with its events evenly spaced, and filtered. */
   static MOST_PLAIN_TICKS = 40;
+  static LEAST_TICKS = 7;
   static OPENING_TICKS = 120;
 
   store = new Store(() => this.redraw(), showError);
@@ -56,7 +57,8 @@ class App {
     showFinding(this.finding, this.store, (tick) => this.goTo(tick));
     this.setFilter(isLong || !isBlockHistory ? filter : "");
     this.setScale(isLong ? "violation" : "lines");
-    this.view.show(focus[0] - 0.75, focus.at(-1) + 0.75, 0.02);
+    const margin = Math.max(0.75, (App.LEAST_TICKS - (focus.at(-1) - focus[0])) / 2);
+    this.view.show(focus[0] - margin, focus.at(-1) + margin, 0.02);
     this.revealed = this.finding.lists.at(-1).steps[0]?.tick;
   }
 
@@ -159,10 +161,8 @@ class App {
 
 function showError(error) {
   byId("status").textContent = byId("status").dataset.error = `Cannot show it all: ${error.message}`;
+  if (!(error instanceof CutShort)) console.error(error);
 }
 
 window.timeline = new App();
-window.timeline.start().catch((error) => {
-  showError(error);
-  throw error;
-});
+window.timeline.start().catch(showError);

@@ -7,11 +7,13 @@ const NEVER = 2 ** 32 - 1;
 const Verb = { READ: 0, WRITE: 1, OTHER: 2, FLUSH: 3 };
 const Mark = { FLUSHES: 1, FAILED: 2, IN_CUT: 4, PARTLY_IN_CUT: 8, UNKNOWN: 16 };
 
+class CutShort extends Error {}
+
 async function unpack(name) {
   let holder;
   // Until something follows it, the browser may have read only some of the element.
   while (!(holder = byId(`part-${name}`))?.nextSibling) {
-    if (document.readyState !== "loading") throw new Error("this file is cut short");
+    if (document.readyState !== "loading") throw new CutShort("this file is cut short");
     await new Promise((resolve) => setTimeout(resolve, 15));
   }
   const packed = new ReadableStream({
@@ -123,7 +125,7 @@ class Store {
     const { source } = manifest;
     const number = firstWhere(source.length, (at) => source[at].last >= tick);
     if (!(source[number]?.first <= tick)) return "(not in this page)";
-    return this.text(`source-${number}`)?.[tick - source[number].first].trim() ?? "…";
+    return this.text(`source-${number}`)?.[tick - source[number].first]?.trim() ?? "…";
   }
 
   /** The lines of a part, or null until `onText` says that they have come. */
@@ -132,10 +134,12 @@ class Store {
     this.texts.delete(name); // The map is in order of use.
     this.texts.set(name, lines ?? null);
     if (lines !== undefined) return lines;
-    unpack(name).then((bytes) => {
-      this.texts.set(name, new TextDecoder().decode(bytes).split("\n"));
-      this.onText();
-    }, this.onError);
+    unpack(name)
+      .then((bytes) => new TextDecoder().decode(bytes).split("\n"), this.onError)
+      .then((lines) => {
+        this.texts.set(name, lines ?? []);
+        this.onText();
+      });
     // Each drawing asks for at most one part for each part of the requests.
     if (this.texts.size > Store.MOST_TEXTS + this.parts.length) {
       this.texts.delete(this.texts.keys().next().value);
