@@ -20,6 +20,8 @@ SCRIPTS = (
     "store",
     "scale",
     "layout",
+    "surface",
+    "tracks",
     "plot",
     "overview",
     "tooltip",
@@ -27,7 +29,6 @@ SCRIPTS = (
     "input",
     "main",
 )
-COMPRESSION = 3
 
 
 def write_page(page: Page, path: str | os.PathLike[str]) -> None:
@@ -71,7 +72,7 @@ def _document(page: Page) -> Iterator[bytes]:
 
 
 def _element(part: Part) -> bytes:
-    packed = b64encode(zlib.compress(part.data(), COMPRESSION))
+    packed = b64encode(zlib.compress(part.data(), zlib.Z_BEST_SPEED))
     return b'<script type="text/plain" id="part-%s">%s</script>\n' % (part.name.encode(), packed)
 
 

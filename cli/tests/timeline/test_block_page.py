@@ -117,6 +117,9 @@ def test_jumping_zooming_and_filtering(show):
     page.mouse.up()
     assert tab.x(100) == pytest.approx(x + 50, abs=2)
 
+    page.click("#overview", position={"x": 850, "y": 15})
+    assert tab.ticks()[1] > 212
+
     page.fill("#line", "150")
     page.press("#line", "Enter")
     assert 140 < tab.ticks()[0] < 150 < tab.ticks()[1] < 160

@@ -57,7 +57,7 @@ function listenToControls(app, on) {
   });
   for (const type of ["pointerdown", "pointermove"]) {
     on("overview", type, (event) => {
-      if (event.buttons) app.centre(app.overview.tickAt(event.offsetX));
+      if (event.buttons) app.centre(app.overview.whole().tickAt(event.offsetX));
     });
   }
 }
@@ -86,7 +86,8 @@ function listenToPointers(app, on) {
     const [before, x] = [held.get(event.pointerId), across(event)];
     const other = [...held].find(([id]) => id !== event.pointerId)?.[1];
     if (other === undefined) view.pan(before - x);
-    else view.zoom(Math.max(Math.abs(x - other), 20) / Math.max(Math.abs(before - other), 20), other);
+    else
+      view.zoom(Math.max(Math.abs(x - other), 20) / Math.max(Math.abs(before - other), 20), other);
     held.set(event.pointerId, x);
     travelled += Math.abs(x - before);
     app.pointer = null;

@@ -108,7 +108,10 @@ class Layout {
       runs.at(-1).rows.push(row);
     }
     return runs.flatMap(({ tick, rows }) =>
-      rows.map((row, at) => ({ tick: tick + (at + 1) / (rows.length + 1), lane: this.laneOf(row) })),
+      rows.map((row, at) => ({
+        tick: tick + (at + 1) / (rows.length + 1),
+        lane: this.laneOf(row),
+      })),
     );
   }
 

@@ -160,7 +160,8 @@ class App {
 }
 
 function showError(error) {
-  byId("status").textContent = byId("status").dataset.error = `Cannot show it all: ${error.message}`;
+  byId("status").textContent = byId("status").dataset.error =
+    `Cannot show it all: ${error.message}`;
   if (!(error instanceof CutShort)) console.error(error);
 }
 

@@ -1,24 +1,8 @@
-// Draws the axis, the series and the lanes.
+// Draws the lanes, and finds what is under the pointer.
 
-const FONT = "12px system-ui, sans-serif";
 const VERB_COLOURS = ["read", "write", "other", "flush"];
 
-/** Sizes a canvas to its box, and returns its context in CSS pixels, with the style's colours. */
-function prepare(canvas) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
-  canvas.width = Math.round(width * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
-  const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = FONT;
-  pen.textBaseline = "middle";
-  const style = getComputedStyle(canvas);
-  const known = {};
-  const colour = (name) => (known[name] ??= style.getPropertyValue(`--${name}`));
-  return { pen, width, height, colour };
-}
-
-class Plot {
+class Plot extends Surface {
   static AXIS = 22;
   static STRIP = 18; // for the names of crashes and faults
   static TRACK = 76;
@@ -27,12 +11,14 @@ class Plot {
   static MOST_LEGIBLE = 700;
 
   constructor(canvas, store, view) {
-    Object.assign(this, { canvas, store, view, bars: [], tracks: [], lines: [] });
+    super(canvas);
+    Object.assign(this, { store, view, bars: [], tracks: [], lines: [] });
   }
 
   /** Returns the height that all lanes need. `scrolled` pixels of them are above the canvas. */
   draw(layout, scrolled) {
-    Object.assign(this, prepare(this.canvas), { layout, scrolled });
+    this.clear();
+    Object.assign(this, { layout, scrolled });
     const { view, pen } = this;
     const widest = Math.max(0, ...(layout.names ?? []).map((name) => this.measure(name, 14)));
     view.left = layout.names ? widest + 12 : 0;
@@ -49,8 +35,8 @@ class Plot {
     });
     this.within(0, this.top, () => this.drawLaneNames());
     this.within(view.left, 0, () => {
-      this.tracks = this.store.series.map((series, at) => this.drawSeries(series, at));
-      this.drawAxis();
+      this.tracks = this.store.series.map((series, at) => drawSeries(this, series, at));
+      drawAxis(this);
       this.drawLines();
     });
     this.within(view.left, this.top, () => this.drawSteps());
@@ -59,15 +45,6 @@ class Plot {
       this.write("No request here", this.width / 2, (this.top + this.height) / 2, "faint");
     }
     return this.laneTop(this.laneCount) + scrolled + 4;
-  }
-
-  within(left, top, paint) {
-    this.pen.save();
-    this.pen.beginPath();
-    this.pen.rect(left, top, this.width - left, this.height - top);
-    this.pen.clip();
-    paint();
-    this.pen.restore();
   }
 
   /** Finds the bars in view, but none that others hide, and the pixels of each flush. */
@@ -118,38 +95,11 @@ class Plot {
     return this.top + 4 - this.scrolled + pinned * Plot.LANE + (lane - pinned) * this.laneHeight;
   }
 
-  fill(colour, left, top, width, height, alpha = 1) {
-    this.pen.globalAlpha = alpha;
-    this.pen.fillStyle = this.colour(colour);
-    this.pen.fillRect(left, top, width, height);
-    this.pen.globalAlpha = 1;
-  }
-
   /** Fills the ticks `from` to `to`, across all lanes. */
   span(colour, from, to, alpha) {
     const [left, right] = [from, to].map((tick) => clamp(this.view.x(tick), 0, this.width));
     this.fill(colour, left, this.top, right - left, this.height, alpha);
     return [left, right];
-  }
-
-  write(text, x, y, colour = "ink") {
-    this.pen.fillStyle = this.colour(colour);
-    this.pen.fillText(text, x, y + 0.5);
-  }
-
-  measure(text, longest) {
-    return this.pen.measureText(visible(text, longest)).width;
-  }
-
-  /** As much of the text as fits. */
-  fitted(text, room) {
-    const whole = visible(text, 200);
-    if (this.measure(whole) <= room) return whole;
-    const letters = [...whole];
-    const cut = (length) => `${letters.slice(0, length).join("")}…`;
-    const length = firstWhere(letters.length, (length) => this.measure(cut(length)) > room) - 1;
-    // The start of a number would pass for another number.
-    return length < 3 ? "" : cut(length).replace(/ [\d–]*…$/, "…");
   }
 
   drawFlushed() {
@@ -281,7 +231,7 @@ class Plot {
   /** Returns its right edge. */
   drawBadge({ role, badge }, left, y) {
     const { pen } = this;
-    pen.font = `bold 11px system-ui, sans-serif`;
+    pen.font = "bold 11px system-ui, sans-serif";
     const width = Math.max(16, this.measure(badge) + 8);
     pen.fillStyle = this.colour(role === "order" ? "good" : "bad");
     pen.beginPath();
@@ -297,50 +247,6 @@ class Plot {
       this.write(visible(name, 14), 6, this.laneTop(lane + 0.5), "faint");
     });
     if (this.layout.names) this.fill("rule", this.view.left - 1, this.top, 1, this.height);
-  }
-
-  /** Each pixel shows the highest value within it, so that no peak is lost. */
-  drawSeries(series, at) {
-    const { view, width } = this;
-    const { ticks, values } = series;
-    const [top, bottom] = [0, 1].map((edge) => Plot.AXIS + (at + edge) * Plot.TRACK);
-    const columns = new Float64Array(width).fill(NaN);
-    let next = countUpTo(ticks, view.tickAt(view.left));
-    let [low, high] = [0, 0];
-    for (let x = Math.ceil(view.left); x < width; x++) {
-      if (view.tickAt(x) > manifest.ticks + 0.5) break;
-      let peak = next ? values[next - 1] : -Infinity;
-      for (const edge = view.tickAt(x + 1); ticks[next] <= edge; next++) {
-        peak = Math.max(peak, values[next]);
-      }
-      if (!Number.isFinite(peak)) continue;
-      columns[x] = peak;
-      [low, high] = [Math.min(low, peak), Math.max(high, peak)];
-    }
-    const y = (value) => bottom - 1 - ((value - low) / (high - low || 1)) * (Plot.TRACK - 22);
-    columns.forEach((value, x) => {
-      if (Number.isNaN(value)) return;
-      this.fill("series", x, y(value), 1, y(0) - y(value), 0.3);
-      this.fill("series", x, y(value) - 1, 1, 1.5);
-    });
-    this.fill("rule", 0, bottom, width, 1);
-    const title = `${series.name}: at most ${quantity(high, series.unit)} in view`;
-    this.write(this.fitted(title, width - view.left - 10), view.left + 6, top + 11, "series");
-    return { series, columns, top, bottom };
-  }
-
-  drawAxis() {
-    const { view } = this;
-    this.fill("rule", 0, Plot.AXIS, this.width, 1);
-    let taken = view.left - 8;
-    for (const [position, text] of view.marks(this.store)) {
-      const [x, width] = [view.xOfPosition(position), this.measure(text)];
-      const left = clamp(x - width / 2, view.left + 2, this.width - width - 2);
-      this.fill("faint", Math.round(x) - 0.5, Plot.AXIS - 4, 1, 4);
-      if (left < taken + 8) continue;
-      this.write(text, left, 10, "faint");
-      taken = left + width;
-    }
   }
 
   /** Crashes and faults, across all lanes. */
@@ -377,7 +283,9 @@ class Plot {
     if (track) return { track, x };
     const distance = (bar) => Math.max(bar.left - x, x - bar.right, 0);
     const isInLane = (bar) => Math.abs(y - bar.top - bar.height / 2) <= bar.height / 2 + bar.gap;
-    const near = this.bars.filter((bar) => y >= this.top && isInLane(bar) && distance(bar) <= reach);
+    const near = this.bars.filter(
+      (bar) => y >= this.top && isInLane(bar) && distance(bar) <= reach,
+    );
     const bar = near.sort((a, b) => distance(a) - distance(b) || !a.step - !b.step)[0];
     if (bar) return { bar };
     const line = this.lines.find((line) => Math.abs(line.x - x) <= reach + 2);
