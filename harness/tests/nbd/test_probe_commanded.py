@@ -14,6 +14,9 @@ import pytest
 from click.testing import CliRunner
 
 from durcut._cli import main
+from durcut.harness._nbd.wire import Command, Request
+from durcut.harness._probe import workload
+from durcut.harness._probe.workload import Round, Step
 
 KILL = "kill -9 $(cat pid); rm pid"
 
@@ -78,6 +81,15 @@ def test_an_honest_server_passes_every_cycle(lab, mock):
 def test_a_server_whose_failed_writes_leave_garbage_is_not_convicted(lab, seed):
     report = cycles(lab, "errors=60 jitter=1", "--cycles", 4, "--seed", seed)
     assert report["verdict"] in ("consistent", "undecided")
+
+
+def test_writes_that_fail_unheard_after_the_first_failure_may_leave_garbage(lab, monkeypatch):
+    windows = (range(16384),)
+    writes = tuple(Step(Request(Command.WRITE, at, 4096)) for at in windows[0][::4096])
+    monkeypatch.setattr(workload, "rounds", lambda *_: iter([Round(windows, writes, 0)]))
+    report = cycles(lab, "fail=1", "--recover-command=true", crash="true")
+    assert warns(report, "a write failed")
+    assert (report["verdict"], report["tested"]["crashes"]) == ("undecided", 1)
 
 
 @pytest.mark.parametrize("mock", ["disk=nth-flush-ignored", "disk=nth-fua-ignored"])
