@@ -48,7 +48,7 @@ pub fn check(history: &History, options: &Options) -> Report {
     Report { check_seconds: start.elapsed().as_secs_f64(), ..report }
 }
 
-fn undecided(model: Model) -> Report {
+pub(crate) fn undecided(model: Model) -> Report {
     Report {
         model,
         verdict: Verdict::Undecided,

@@ -33,6 +33,7 @@ mod report;
 mod solve;
 mod table;
 mod tested;
+pub mod trace;
 mod values;
 pub mod write_log;
 

@@ -7,7 +7,7 @@ use durcut::{Input, Options, ReadError};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::{Source, in_background, open, options, python_model};
+use crate::{Source, in_background, open, options, python_model, traces};
 
 /// Whether it is a general one, the report, and the listing if that was asked for.
 type Answer = (bool, String, Option<String>);
@@ -24,7 +24,7 @@ fn mismatch(cause: &str) -> ReadError {
     ReadError::Invalid { line: 0, cause: cause.into() }
 }
 
-pub fn input(source: Option<Source>, options: &Options) -> Result<Input<'_>, ReadError> {
+fn input(source: Option<Source>, options: &Options) -> Result<Input<'_>, ReadError> {
     Input::open(open(source).map_err(|error| mismatch(&error.to_string()))?, options)
 }
 
@@ -77,7 +77,11 @@ pub fn check_builtin(
     let initial = datum(initial)?.unwrap_or(Datum::Nil);
     in_background(py, options(None, timeout, memory)?, progress, move |options| {
         let start = Instant::now();
-        let input = input(source, options)?;
+        let file = traces::sniff(source)?;
+        if !general && file.is_trace() {
+            return Ok((false, traces::undecidable(file, options)?, None));
+        }
+        let input = Input::open(file.into_bytes(), options)?;
         if !general && input.is_general() != Some(true) {
             return Ok((false, json(&durcut::check_input(input, options)?), None));
         }

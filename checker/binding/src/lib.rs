@@ -3,6 +3,7 @@
 mod general;
 mod python_model;
 mod table;
+mod traces;
 mod write_log;
 
 use std::fs::File;
@@ -46,11 +47,16 @@ fn check(
     memory: Option<usize>,
     progress: Option<Bound<PyAny>>,
 ) -> PyResult<Option<String>> {
-    let report = in_background(py, options(model, timeout, memory)?, progress, move |options| {
-        let input = general::input(source, options)?;
-        (input.is_general() != Some(true)).then(|| durcut::check_input(input, options)).transpose()
-    })?;
-    Ok(report.map(|report| serde_json::to_string(&report).expect("a report is plain data")))
+    in_background(py, options(model, timeout, memory)?, progress, move |options| {
+        let file = traces::sniff(source)?;
+        if file.is_trace() {
+            return traces::undecidable(file, options).map(Some);
+        }
+        let input = durcut::Input::open(file.into_bytes(), options)?;
+        let report =
+            (input.is_general() != Some(true)).then(|| durcut::check_input(input, options));
+        Ok(report.transpose()?.map(|report| serde_json::to_string(&report).expect("plain data")))
+    })
 }
 
 /// The certificate of a consistent history.
@@ -139,6 +145,8 @@ mod _native {
     use super::general::{check_builtin, check_custom, require_value};
     #[pymodule_export]
     use super::table::table;
+    #[pymodule_export]
+    use super::traces::{compare_traces, export_trace, needs_import, trace_stats};
     #[pymodule_export]
     use super::write_log::{decompress, read_write_log};
     #[pymodule_export]

@@ -44,10 +44,11 @@ class Tested:
 
 @dataclass(frozen=True)
 class Undecided:
-    """The limit that stopped the check, and the block it was working on, if any."""
+    """What stopped the check, the block it was working on, if any, and what would decide it."""
 
     block: int | None
     reason: str
+    advice: str = "try a larger --timeout or --memory"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::Monitor;
 
-pub(super) type Stream<'a> = Box<dyn Read + Send + 'a>;
+pub(crate) type Stream<'a> = Box<dyn Read + Send + 'a>;
 
 /// Enough for `xz -9`, and as much as zstd allows by default.
 const DECODER_MEMORY: u64 = 128 << 20;
@@ -51,7 +51,7 @@ pub(crate) fn decompress(stream: Stream) -> io::Result<Stream> {
     })
 }
 
-fn transcode(stream: Stream) -> io::Result<Stream> {
+pub(crate) fn transcode(stream: Stream) -> io::Result<Stream> {
     let (head, mut stream) = peek(stream, 4)?;
     let encoding = match head[..] {
         [0xff, 0xfe, 0, 0] | [0, 0, 0xfe, 0xff] => {

@@ -3,12 +3,13 @@
 
 mod assemble;
 mod batch;
-mod decode;
+pub(crate) mod decode;
 mod event;
 mod fast;
 mod general;
 mod input;
 mod lines;
+pub(crate) mod requests;
 #[cfg(test)]
 mod tests;
 

@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import io
+import keyword
 import os
 import signal
 import sys
@@ -15,6 +16,9 @@ from durcut._cli.status import BadInput
 # Each lives in the module of its name, imported on use so that `check` starts fast.
 COMMANDS = (
     "check",
+    "import",
+    "stats",
+    "compare",
     "replay",
     "cuts",
     "record",
@@ -39,7 +43,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+        command: click.Command = importlib.import_module(f"{__name__}.{module}").command
         return command
 
     def invoke(self, ctx: click.Context) -> object:

@@ -129,7 +129,8 @@ def _check_file(
 def _open(file: str, options: Options) -> Opened:
     """A pipe can be read only once, so it is kept in memory if it is needed again."""
     is_pipe = file == "-" or not os.path.isfile(file)
-    return Snapshot.of(file) if is_pipe and options.reads_twice else file
+    history = Snapshot.of(file) if is_pipe and options.reads_twice else file
+    return html.drawable(history) if options.html is not None else history
 
 
 def _judge(

@@ -12,7 +12,7 @@ from durcut.checker._snapshot import Snapshot
 from durcut.checker._words import count, printable
 
 if TYPE_CHECKING:
-    from durcut._timeline import Page
+    from durcut._timeline import Page, Series
 
 option = click.option(
     "--html",
@@ -38,6 +38,23 @@ def write(page: "Page", path: str) -> None:
         raise BadInput(f"cannot write the page to {printable(path)}: {error.strerror}") from None
 
 
+def drawable(history: str | Snapshot) -> str | Snapshot:
+    """A page shows a history, so another tool's trace is imported first."""
+    from durcut.checker._traces import as_history
+
+    return as_history(history)
+
+
+def exposure(history: Snapshot) -> list["Series"]:
+    from durcut._timeline import Series
+    from durcut.checker._traces import exposure_by_line
+
+    try:
+        return [Series("at risk", "bytes", *exposure_by_line(history))]
+    except HistoryError:
+        return []  # Its blocks lie beyond any address in bytes.
+
+
 def write_verdict(
     path: str, history: str | Snapshot, result: Result | GeneralResult, memory: int | None
 ) -> None:
@@ -56,7 +73,8 @@ def _page(history: str | Snapshot, result: Result | GeneralResult, memory: int |
         return general_page(result, _untold(result, result.violating_keys, "key") + notes)
     notes = _notes(replace(result, violations=(), violating_blocks=0))
     notes = _untold(result, result.violating_blocks, "block") + notes
-    page = block_page(Snapshot.of(history), result, notes=notes, memory=memory)
+    snapshot = Snapshot.of(history)
+    page = block_page(snapshot, result, exposure(snapshot), notes, memory)
     if len(page.requests.start) != result.tested.requests:
         raise RuntimeError("the history changed after it was checked")
     return page

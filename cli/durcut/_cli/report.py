@@ -41,7 +41,7 @@ def text(result: Result | GeneralResult, draw: Draw = lambda _: ()) -> str:
         lines.append(f"  tested: {_tested(result.tested)}")
     if result.undecided:
         block = "" if result.undecided.block is None else f"block {result.undecided.block}: "
-        lines.append(f"  {block}{result.undecided.reason}; try a larger --timeout or --memory")
+        lines.append(f"  {block}{result.undecided.reason}; {result.undecided.advice}")
     if isinstance(result, CertifiedResult):
         lines.append(f"  {'' if result.certified else 'NOT '}certified: {result.certification}")
     told = _sample(result.violations)
