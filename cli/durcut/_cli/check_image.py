@@ -47,7 +47,7 @@ def check_image(
     chosen = model or "linux"
     if chosen not in MODELS:
         raise click.UsageError(f"{model} is not a model of a disk")
-    write_logs.refuse_two_pipes(files[0], image, base)
+    write_logs.prepare_to_open(files[0], image, base)
     with read_log(files[0], base) as log, opened(image) as disk:
         report = _Report(log, image, chosen, judge_image(log, disk, chosen, in_order))
         click.echo(json.dumps(report.as_json()) if as_json else report.text())

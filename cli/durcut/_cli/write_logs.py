@@ -38,9 +38,7 @@ base_option = click.option(
 
 @contextmanager
 def open_log(name: str, base: str | None) -> Iterator[Log]:
-    refuse_two_pipes(name, base)
-    # Leaving by an exception removes the scratch files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    prepare_to_open(name, base)
     try:
         with read_log(name, base) as log:
             yield log
@@ -48,9 +46,11 @@ def open_log(name: str, base: str | None) -> Iterator[Log]:
         raise BadInput(printable(str(error))) from None
 
 
-def refuse_two_pipes(*names: str | None) -> None:
+def prepare_to_open(*names: str | None) -> None:
     if names.count("-") > 1:
         raise click.UsageError("only one file can be the standard input")
+    # Leaving by an exception removes the scratch files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
 def size_warnings(log: Log, given: int | None) -> list[str]:

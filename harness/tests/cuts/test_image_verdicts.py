@@ -51,6 +51,15 @@ def test_only_what_the_log_proves_is_a_violation(
     assert (result.verdict, [run.kind for run in result.comparison.runs]) == (verdict, kinds)
 
 
+def test_an_edit_in_place_may_have_been_undone_past_the_logs_end(write_log, blocks, tmp_path):
+    path = tmp_path / write_log("w 0 a; flush; fua 0 b")
+    path.write_bytes(path.read_bytes().replace(b"b" * 500, b"a" * 500))
+    for letters, verdict in {"a........": "violation", "a.......z": "undecided"}.items():
+        (tmp_path / "disk").write_bytes(blocks(letters))
+        with read_log(str(path)) as log, opened(str(tmp_path / "disk")) as image:
+            assert judge_image(log, image, "linux", in_order=False).verdict == verdict
+
+
 def test_it_says_which_blocks_went_back_and_to_when(write_log, blocks, durcut, tmp_path):
     write_log(f"w 0 aaa; flush; mark one; w 1 bb; flush; mark two; fua 3 c; {END}", sector=4096)
     (tmp_path / "disk.xz").write_bytes(lzma.compress(blocks("aaa.", 4096)))
