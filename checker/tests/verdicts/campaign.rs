@@ -5,11 +5,9 @@ use std::io::Write;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use rand::SeedableRng;
-
 use crate::event::Event;
-use crate::generators::Rng;
 use crate::history::History;
+pub use crate::seeds::seeds;
 
 pub type Outcome<T = ()> = Result<T, String>;
 
@@ -21,18 +19,6 @@ macro_rules! ensure {
     };
 }
 pub(crate) use ensure;
-
-/// `count` seeds, times `DURCUT_TEST_SCALE`, from `DURCUT_TEST_SEED` on; each with its generator.
-pub fn seeds(count: u64) -> impl Iterator<Item = (u64, Rng)> {
-    let setting = |name, default| match std::env::var(name) {
-        Ok(text) => text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")),
-        Err(_) => default,
-    };
-    let (first, scale): (u64, u64) =
-        (setting("DURCUT_TEST_SEED", 0), setting("DURCUT_TEST_SCALE", 1));
-    assert!(scale > 0, "DURCUT_TEST_SCALE=0 would test nothing");
-    (first..first + count * scale).map(|seed| (seed, Rng::seed_from_u64(seed)))
-}
 
 /// Appends the history, as one JSON string, to the file `DURCUT_TEST_EXPORT` if that is set.
 /// `harness/tests/certify/measure_agreement.py` puts such a file to the proved code.

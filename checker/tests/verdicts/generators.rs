@@ -8,7 +8,6 @@ use std::ops::RangeInclusive;
 use durcut::Model;
 use itertools::Itertools;
 use rand::RngExt;
-use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::event::{Event, Flags, Op, Request, Value};
@@ -16,7 +15,7 @@ use crate::history::History;
 use crate::oracle;
 use crate::simulator::{Promise, Truth, Workload, simulate};
 
-pub type Rng = Xoshiro256PlusPlus;
+pub use crate::seeds::Rng;
 
 /// Any mix of requests, whose reads return any value of their block.
 pub fn uniform(rng: &mut Rng) -> History {

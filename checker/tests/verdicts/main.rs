@@ -13,6 +13,7 @@ mod event;
 mod generators;
 mod history;
 mod oracle;
+mod seeds;
 mod simulator;
 mod witness;
 
