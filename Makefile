@@ -12,7 +12,7 @@ EXTENSION := $(firstword $(wildcard $(NATIVE).*.so) $(NATIVE).so)
 RUST_SOURCES := Cargo.toml Cargo.lock checker/Cargo.toml checker/binding/Cargo.toml \
 	$(shell find checker/src checker/binding/src)
 
-.PHONY: check check-deep test lint bench bench-checker bench-certify bench-recorded bench-timeline bench-traces bench-replicator setup build help clean
+.PHONY: check check-deep test lint bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator setup build help clean
 .NOTPARALLEL:
 
 check: needs-claims+nbd+coq+vm build ## Run every claim
@@ -33,10 +33,13 @@ lint: setup ## Run only the linters and the type checker
 	PYO3_PYTHON="$(CURDIR)/$(VENV)" cargo clippy --locked --quiet --workspace --all-targets -- -D warnings
 
 bench: ## Run every benchmark; with ARGS, only the checker's
-	@$(MAKE) --no-print-directory --keep-going bench-checker $(if $(ARGS),,bench-certify bench-recorded bench-timeline bench-traces bench-replicator)
+	@$(MAKE) --no-print-directory --keep-going bench-checker $(if $(ARGS),,bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator)
 
 bench-checker: needs-bench build ## Time the checker beside Porcupine
 	$(VENV) bench/run.py $(ARGS)
+
+bench-general: needs-bench build ## Time the general checker beside Porcupine
+	$(VENV) bench/general.py $(ARGS)
 
 bench-certify: needs-coq build ## Time certified verdicts
 	$(VENV) bench/certify.py $(ARGS)

@@ -1,6 +1,7 @@
 """Runs a checker as a whole process, and takes its time, its memory and its verdict."""
 
 import json
+import math
 import os
 import resource
 import signal
@@ -23,6 +24,7 @@ class BenchError(Exception):
 class Limits:
     seconds: float
     memory_bytes: int
+    processor_seconds: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def _run_once(command: Sequence[str | Path], limits: Limits) -> Measurement:
         process = subprocess.Popen(command, stdout=output, stderr=errors)
         # Not RLIMIT_AS: Go reserves far more address space than it uses.
         resource.prlimit(process.pid, resource.RLIMIT_DATA, (limits.memory_bytes,) * 2)
+        if limits.processor_seconds:
+            resource.prlimit(process.pid, resource.RLIMIT_CPU, (limits.processor_seconds,) * 2)
         timer = threading.Timer(limits.seconds, os.kill, (process.pid, signal.SIGKILL))
         timer.start()
         try:
@@ -78,9 +82,11 @@ def _run_once(command: Sequence[str | Path], limits: Limits) -> Measurement:
 
     # A child inherits this script's own peak, about 25 MB, so no figure is lower than that.
     peak_bytes = usage.ru_maxrss * 1024
-    if process.returncode == -signal.SIGKILL and seconds >= limits.seconds:
+    # The kernel enforces the limit on processor time by its ticks, which are not exact.
+    is_spent = usage.ru_utime + usage.ru_stime >= (limits.processor_seconds or math.inf) / 2
+    if process.returncode == -signal.SIGKILL and (seconds >= limits.seconds or is_spent):
         return Measurement(seconds, peak_bytes, {}, "time")
-    if any(sign in complaint for sign in ("out of memory", "cannot allocate memory")):
+    if any(sign in complaint for sign in ("out of memory", "cannot allocate", "allocation of")):
         return Measurement(seconds, peak_bytes, {}, "memory")
     if process.returncode not in (0, 1) or not printed:
         raise BenchError(

@@ -23,6 +23,10 @@ class Planted:
 
 
 def build_generator() -> Path:
+    return build_example("generate")
+
+
+def build_example(name: str) -> Path:
     arguments = [
         "build",
         "--quiet",
@@ -31,16 +35,16 @@ def build_generator() -> Path:
         "-p",
         "durcut",
         "--example",
-        "generate",
+        name,
     ]
     messages = _run_tool("cargo", [*arguments, "--message-format=json-render-diagnostics"], ROOT)
     executables = (json.loads(line).get("executable") for line in messages.splitlines())
     return Path(next(filter(None, executables)))
 
 
-def build_porcupine() -> Path:
-    driver = CACHE / "porcupine"
-    _run_tool("go", ["build", "-o", str(driver), "."], ROOT / "bench" / "porcupine")
+def build_porcupine(package: str = "") -> Path:
+    driver = CACHE / f"porcupine{package and '-'}{package}"
+    _run_tool("go", ["build", "-o", str(driver), "."], ROOT / "bench" / "porcupine" / package)
     return driver
 
 

@@ -10,6 +10,8 @@ from rich.table import Table
 
 Measurements = Mapping[Case, Measurement]
 
+OUTCOMES = {True: "[green]met", False: "[bold red]MISSED", None: ""}
+
 
 @dataclass(frozen=True)
 class Ratio:
@@ -61,7 +63,7 @@ def _check_ratio(one: Measurement, other: Measurement) -> str:
 
 
 def measurement_table(ours: Measurements, theirs: Measurements) -> Table:
-    table = _table(["history", "checker", "verdict"], ["process, s", "check, s", "peak, MB"])
+    table = new_table(["history", "checker", "verdict"], ["process, s", "check, s", "peak, MB"])
     for case in ours:
         table.add_row(case.name, "durcut", *_figures(ours[case]))
         if case in theirs:
@@ -70,10 +72,9 @@ def measurement_table(ours: Measurements, theirs: Measurements) -> Table:
 
 
 def ratio_table(rows: Sequence[Ratio]) -> Table:
-    table = _table(["ratio"], ["check alone", "process", "target", ""])
-    outcomes = {True: "[green]met", False: "[bold red]MISSED", None: ""}
+    table = new_table(["ratio"], ["check alone", "process", "target", ""])
     for row in rows:
-        table.add_row(row.what, row.check_alone, row.whole, row.target, outcomes[row.met])
+        table.add_row(row.what, row.check_alone, row.whole, row.target, OUTCOMES[row.met])
     return table
 
 
@@ -84,7 +85,7 @@ def _figures(run: Measurement) -> list[str]:
     return [run.report["verdict"], seconds, f"{run.check_seconds:.3f}", megabytes]
 
 
-def _table(words: list[str], figures: list[str]) -> Table:
+def new_table(words: list[str], figures: list[str]) -> Table:
     table = Table(*words, box=box.MARKDOWN)
     for heading in figures:
         table.add_column(heading, justify="right")
