@@ -1,12 +1,14 @@
 """A small witness, drawn for the terminal."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from durcut.checker import GeneralViolation, Violation
+from durcut.checker._general_result import GeneralStep
 from durcut.checker._words import printable
 
 WIDTH = 100
@@ -69,14 +71,21 @@ def _draw_general(violation: GeneralViolation) -> list[str]:
     steps = [(f"{number}.", step) for number, step in enumerate(order, first)]
     steps += [("x", step) for step in violation.next]
 
-    def attempt(names: dict[str, str]) -> list[str]:
-        bars = [
-            Bar(it.invoked, it.returned, f"{tag} {names[it.text]}", f"process {it.process}")
-            for tag, it in steps
-        ]
-        return _lay_out(bars, (), numbered=False)
+    def bar(tag: str, step: GeneralStep, names: dict[str, str]) -> Bar:
+        verb, value = _verb_and_value(step.text)
+        label = f"{tag} {printable(verb)}{names[value]}"
+        lane = f"p{step.process}" if step.process.isdigit() else step.process
+        return Bar(step.invoked, step.returned, label, lane)
 
-    return _shorten_to_fit({step.text for _, step in steps}, attempt)
+    def attempt(names: dict[str, str]) -> list[str]:
+        return _lay_out([bar(*step, names) for step in steps], (), numbered=False)
+
+    return _shorten_to_fit({_verb_and_value(step.text)[1] for _, step in steps}, attempt)
+
+
+def _verb_and_value(text: str) -> tuple[str, str]:
+    verb = re.match(r"\S* (-> )?", text)
+    return (verb[0], text[verb.end() :]) if verb else (text, "")
 
 
 def _shorten_to_fit(texts: set[str], attempt: Callable[[dict[str, str]], list[str]]) -> list[str]:

@@ -1,6 +1,7 @@
 """The page of a block history."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from durcut._timeline.clock import clock
@@ -56,7 +57,7 @@ def _findings(violations: Sequence[Violation]) -> list[Finding]:
 
 def _finding(violation: Violation, *alike: Violation) -> Finding:
     blocks = {json.loads(event).get("block") for event in violation.witness.split("\n") if event}
-    steps = [Step(step.line, step.text) for step in violation.story]
+    steps = [Step(it.line, it.text, label=_without_ending(it.text)) for it in violation.story]
     others = f" and {len(alike)} more" if alike else ""
     return Finding(
         title=f"{violation.kind}, block {violation.block}{others}",
@@ -66,3 +67,8 @@ def _finding(violation: Violation, *alike: Violation) -> Finding:
         filter=", ".join(map(str, sorted(blocks - {None}))),
         hint=violation.hint,
     )
+
+
+def _without_ending(step: str) -> str:
+    """The axis shows where a request ends."""
+    return re.sub(r"(, acknowledged)? on line \d+$", "", step)

@@ -36,9 +36,9 @@ def general_page(result: GeneralResult, notes: Sequence[str] = ()) -> Page:
         findings=[_finding(violation) for violation in result.violations],
         filter=stuck or "",
         keys=list(keys),
-        processes=list(processes),
+        processes=[f"p{name}" if name.isdigit() else name for name in processes],
         faults=[Step(fault.time, fault.text) for fault in result.listing.faults],
-        lines=lines,
+        lines=() if lines == array("I", range(1, len(lines) + 1)) else lines,
     )
 
 
@@ -92,24 +92,28 @@ def _requests(calls: Sequence[Call], keys: dict[str, int], processes: dict[str, 
 
 
 def _finding(violation: GeneralViolation) -> Finding:
-    def step(of: GeneralStep, note: str) -> Step:
+    def step(of: GeneralStep, note: str, label: str) -> Step:
         unknown = " (outcome unknown)" if of.returned is None else ""
-        return Step(of.invoked, f"process {of.process}: {of.text}{unknown}", note)
+        return Step(of.invoked, f"process {of.process}: {of.text}{unknown}", note, label)
 
+    earlier, last = violation.order[:-OPENING_STEPS], violation.order[-OPENING_STEPS:]
     order = Steps(
         "order",
         f"The longest order that works: {count(violation.order_length, 'operation')}",
-        [step(it, f"leaves {it.note}") for it in violation.order],
+        [step(it, f"leaves {it.note}", it.text if it in last else "") for it in violation.order],
         skipped=violation.order_length - len(violation.order),
     )
-    heading = f"Why nothing can come {'next' if violation.order else 'first'}"
-    rejected = Steps("rejected", heading, [step(it, it.note) for it in violation.next])
+    rejected = Steps(
+        "rejected",
+        f"What could come {'next' if violation.order else 'first'}, and why it fails",
+        [step(it, it.note, f"{it.text}: {it.note}") for it in violation.next],
+    )
 
-    # One of unknown outcome may have begun long ago, and would crowd out the rest.
-    near = [*violation.order[-OPENING_STEPS:], *violation.next]
-    near = [it for it in near if it.returned is not None] + [violation.stuck]
+    # Slow operations may have begun long before these steps can take effect, or end long after.
+    start = max((it.invoked for it in (*earlier, *last[:1])), default=violation.stuck.invoked)
     end = violation.stuck.returned or violation.stuck.invoked
-    ticks = {min(tick, end) for it in near for tick in (it.invoked, it.returned or end)}
+    near = (*last, *violation.next, violation.stuck)
+    ticks = {max(start, min(at, end)) for it in near for at in (it.invoked, it.returned or end)}
     return Finding(
         title=violation.kind + ("" if violation.key is None else f", key {violation.key}"),
         summary=violation.summary,

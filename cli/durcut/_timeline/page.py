@@ -44,9 +44,12 @@ class Requests:
 
 @dataclass(frozen=True)
 class Step:
+    """One with a `label` has a lane to itself, in which the label stands."""
+
     tick: int
     text: str
     note: str = ""
+    label: str = ""
 
 
 @dataclass(frozen=True)

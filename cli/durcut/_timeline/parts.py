@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
-from durcut._timeline.page import Page, Requests
+from durcut._timeline.page import Finding, Page, Requests
 
 REQUESTS_PER_PART = 8192
 SOURCE_BYTES_PER_PART = 256 << 10
@@ -42,20 +42,21 @@ class _Span:
 
 def split(page: Page) -> tuple[dict[str, Any], list[Part]]:
     """The manifest, and the parts in the order in which the browser needs them."""
-    opening = page.findings[0].focus if page.findings else page.crashes[:1] or [1]
-    wanted = sorted({*opening, *(tick for found in page.findings for tick in found.focus)})
+    opening = _ticks(page.findings[:1]) or page.crashes[:1] or [1]
+    wanted = _ticks(page.findings) or opening
     all_requests = list(_request_spans(page.requests))
     all_source = list(_source_spans(page.source))
     requests = _nearest(all_requests, wanted, MOST_REQUESTS)
     source = _nearest(all_source, wanted, MOST_SOURCE_BYTES)
     labels = dict(zip(all_requests, _label_runs(page.requests.labels), strict=True))
 
+    first = {*_closest(requests, opening), *_closest(source, opening)}
     ranked: list[tuple[tuple[bool, int], Part]] = []
 
     def add(kind: str, spans: list[_Span], rank: int, data: Callable[[_Span], bytes]) -> None:
         for number, span in enumerate(spans):
             part = Part(f"{kind}-{number}", partial(data, span))
-            ranked.append(((span.distance(opening) > 0, rank), part))
+            ranked.append(((span not in first, rank), part))
 
     add("requests", requests, 0, partial(_columns, page.requests))
     add("labels", requests, 1, lambda span: page.requests.labels[labels[span]])
@@ -72,9 +73,8 @@ def split(page: Page) -> tuple[dict[str, Any], list[Part]]:
         "model": page.model,
         "notes": [*page.notes, *_omissions(page, requests, source)],
         "ticks": all_source[-1].last if all_source else 1,
-        "opening": opening,
         "requests": [
-            {"first": span.first, "last": span.last, "count": span.stop - span.start}
+            {"last": span.last, "count": span.stop - span.start, "opens": span in first}
             for span in requests
         ],
         "omitted": [[span.first, span.last] for span in set(all_requests) - set(requests)],
@@ -91,6 +91,17 @@ def split(page: Page) -> tuple[dict[str, Any], list[Part]]:
         "hasLines": bool(page.lines),
     }
     return manifest, [part for _, part in sorted(ranked, key=lambda it: it[0])]
+
+
+def _ticks(findings: Sequence[Finding]) -> list[int]:
+    steps = (step for found in findings for steps in found.lists for step in steps.steps)
+    focus = (tick for found in findings for tick in found.focus)
+    return sorted({*focus, *(step.tick for step in steps if step.label)})
+
+
+def _closest(spans: list[_Span], ticks: Sequence[int]) -> list[_Span]:
+    least = min((span.distance(ticks) for span in spans), default=0)
+    return [span for span in spans if span.distance(ticks) == least]
 
 
 def _request_spans(requests: Requests) -> Iterator[_Span]:

@@ -55,15 +55,15 @@ class Layout {
   static MOST_PINNED = 24;
   static MOST_PROCESSES = 64;
 
-  /** The requests of a small witness are pinned: each has one of the first lanes to itself. */
+  /** Steps with a label are pinned: each has one of the first lanes to itself. */
   constructor(store, filter, finding) {
     this.stepsByTick = stepsByTick(finding);
     this.steps = new Map(); // by row
     for (const [tick, step] of this.stepsByTick) {
       if (store.rowAt(tick) >= 0) this.steps.set(store.rowAt(tick), step);
     }
-    const witness = [...this.steps.keys()].filter((row) => this.steps.get(row).role === "witness");
-    this.pinned = witness.length <= Layout.MOST_PINNED ? witness : [];
+    const labelled = [...this.steps.keys()].filter((row) => this.steps.get(row).label);
+    this.pinned = labelled.slice(0, Layout.MOST_PINNED);
 
     this.isStep = new Uint8Array(store.count);
     for (const row of this.steps.keys()) this.isStep[row] = 1;
@@ -79,6 +79,9 @@ class Layout {
     this.rows = rows.subarray(0, count);
     this.until = new Float64Array(count);
     for (let at = 0; at < count; at++) this.until[at] = store.until(rows[at]);
+    for (const row of this.pinned.filter((row) => store.marks[row] & Mark.UNKNOWN)) {
+      this.until[countUpTo(this.rows, row) - 1] = manifest.ticks + 0.5; // It is still a candidate.
+    }
     this.lanes = new Uint32Array(count);
     this.names = null;
     if (isBlockHistory || !this.byProcess(store)) this.pack(store, filter);
@@ -110,20 +113,29 @@ class Layout {
     return runs.flatMap(({ tick, rows }) =>
       rows.map((row, at) => ({
         tick: tick + (at + 1) / (rows.length + 1),
+        row,
         lane: this.laneOf(row),
       })),
     );
   }
 
+  isPinned(row) {
+    return this.isStep[row] && this.pinned.includes(row);
+  }
+
   byProcess({ process }) {
+    const { pinned } = this;
     const used = new Uint8Array(manifest.processes.length);
-    for (const row of this.rows) used[process[row]] = 1;
+    for (const row of this.rows) if (!this.isPinned(row)) used[process[row]] = 1;
     const processes = [...used.keys()].filter((at) => used[at]);
     if (processes.length > Layout.MOST_PROCESSES) return false;
-    processes.forEach((process, lane) => (used[process] = lane));
-    this.rows.forEach((row, at) => (this.lanes[at] = used[process[row]]));
-    this.names = processes.map((at) => manifest.processes[at]);
-    this.laneCount = processes.length;
+    const laneOfProcess = new Map(processes.map((process, at) => [process, pinned.length + at]));
+    this.rows.forEach((row, at) => {
+      this.lanes[at] = this.isPinned(row) ? pinned.indexOf(row) : laneOfProcess.get(process[row]);
+    });
+    const owners = [...pinned.map((row) => process[row]), ...processes];
+    this.names = owners.map((at) => manifest.processes[at]);
+    this.laneCount = owners.length;
     return true;
   }
 
@@ -133,16 +145,15 @@ class Layout {
    */
   pack({ start, marks }, filter) {
     const isBystander = (row) => filter && marks[row] & Mark.FLUSHES && !filter(row);
-    const isPinned = (row) => this.isStep[row] && this.pinned.includes(row);
-    const sharesLane = filter && this.rows.some((row) => isBystander(row) && !isPinned(row));
+    const sharesLane = filter && this.rows.some((row) => isBystander(row) && !this.isPinned(row));
     const firstPacked = this.pinned.length + (sharesLane ? 1 : 0);
     let leaves = 1;
     let freeFrom = new Float64Array(2);
     this.laneCount = firstPacked;
     for (let at = 0; at < this.rows.length; at++) {
       const row = this.rows[at];
-      if (isPinned(row) || isBystander(row)) {
-        this.lanes[at] = isPinned(row) ? this.pinned.indexOf(row) : this.pinned.length;
+      if (this.isPinned(row) || isBystander(row)) {
+        this.lanes[at] = this.isPinned(row) ? this.pinned.indexOf(row) : this.pinned.length;
         continue;
       }
       if (freeFrom[1] >= start[row]) {

@@ -4,7 +4,7 @@ class App {
   /** A violation that spans more lines opens with its events evenly spaced, and filtered. */
   static MOST_PLAIN_TICKS = 40;
   static LEAST_TICKS = 7;
-  static OPENING_TICKS = 120;
+  static OPENING_BAR_PIXELS = 100;
 
   store = new Store(() => this.redraw(), showError);
   view = new View();
@@ -38,9 +38,10 @@ class App {
   openWithoutFinding() {
     this.setFilter(manifest.filter);
     if (!manifest.verdict && manifest.clock.length) this.setScale("time");
-    const width = Math.min(App.OPENING_TICKS, innerWidth / 10);
+    const width = (Math.max(this.store.typicalLength(), 3) * innerWidth) / App.OPENING_BAR_PIXELS;
     if (!manifest.verdict || manifest.filter || manifest.ticks < 2 * width) return this.showWhole();
-    this.view.show(manifest.opening[0] - width / 2, manifest.opening[0] + width / 2);
+    const middle = manifest.crashes[0] ?? 1;
+    this.view.show(middle - width / 2, middle + width / 2);
   }
 
   openFromAddress() {
@@ -59,7 +60,7 @@ class App {
     this.setScale(isLong ? "violation" : "lines");
     const margin = Math.max(0.75, (App.LEAST_TICKS - (focus.at(-1) - focus[0])) / 2);
     this.view.show(focus[0] - margin, focus.at(-1) + margin, 0.02);
-    this.revealed = this.finding.lists.at(-1).steps[0]?.tick;
+    byId("scroller").scrollTop = 0;
   }
 
   jump(by) {

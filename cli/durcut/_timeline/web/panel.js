@@ -46,7 +46,7 @@ function fillLegend() {
     manifest.faults.length > 0 && ["fault", "doubt", "upright"],
     violates && ["longest order", "good", "outlined"],
     manifest.verdict === "consistent" && ["an order that works, for one key", "good", "upright"],
-    violates && ["cannot come next", "bad", "outlined"],
+    violates && ["fails as the next step", "bad", "outlined"],
   ];
   for (const [text, colour, shape] of (isBlockHistory ? ofBlocks : general).filter(Boolean)) {
     const item = element("li", shape, text);

@@ -44,7 +44,7 @@ class Plot extends Surface {
       pen.textAlign = "center";
       this.write("No request here", this.width / 2, (this.top + this.height) / 2, "faint");
     }
-    return this.laneTop(this.laneCount) + scrolled + 4;
+    return this.laneTops.at(-1) + scrolled + 4;
   }
 
   /** Finds the bars in view, but none that others hide, and the pixels of each flush. */
@@ -57,7 +57,6 @@ class Plot extends Surface {
     const coveredUntil = new Float64Array(layout.laneCount);
     const flushes = { count: 0, began: new Uint8Array(width), depth: new Int32Array(width + 1) };
     this.bars = [];
-    this.laneCount = layout.names ? layout.laneCount : layout.pinned.length;
     for (let at = 0; at < stop; at++) {
       if (until[at] < first) continue;
       const row = rows[at];
@@ -75,24 +74,31 @@ class Plot extends Surface {
       }
       if (isHidden) continue;
       coveredUntil[lane] = edges[right];
-      this.laneCount = Math.max(this.laneCount, lane + 1);
       this.bars.push({ row, lane, left, right, step: layout.steps.get(row) });
     }
-    const pinned = layout.pinned.length;
-    const room = this.height - this.top - pinned * Plot.LANE - 8;
-    const least = this.bars.length <= Plot.MOST_LEGIBLE || layout.names ? Plot.LEGIBLE_LANE : 1;
-    this.laneHeight = clamp(Math.floor(room / (this.laneCount - pinned || 1)), least, Plot.LANE);
+    this.sizeLanes();
     for (const bar of this.bars) {
-      const [top, bottom] = [this.laneTop(bar.lane), this.laneTop(bar.lane + 1)];
+      const [top, bottom] = [this.laneTops[bar.lane], this.laneTops[bar.lane + 1]];
       const gap = Math.floor((bottom - top) / 6);
       Object.assign(bar, { top: top + gap, height: bottom - top - 2 * gap, gap });
     }
     return flushes;
   }
 
-  laneTop(lane) {
-    const pinned = Math.min(lane, this.layout.pinned.length);
-    return this.top + 4 - this.scrolled + pinned * Plot.LANE + (lane - pinned) * this.laneHeight;
+  /** Lanes without a bar in view take no room, unless they are processes that all fit. */
+  sizeLanes() {
+    const { laneCount, names, pinned } = this.layout;
+    const room = this.height - this.top - pinned.length * Plot.LANE - 8;
+    const isShown = new Uint8Array(laneCount);
+    for (const { lane } of this.bars) isShown[lane] = 1;
+    if (names && (laneCount - pinned.length) * Plot.LEGIBLE_LANE <= room) isShown.fill(1);
+    const count = isShown.subarray(pinned.length).filter(Boolean).length;
+    const least = this.bars.length <= Plot.MOST_LEGIBLE || names ? Plot.LEGIBLE_LANE : 1;
+    const height = clamp(Math.floor(room / (count || 1)), least, Plot.LANE);
+    this.laneTops = [this.top + 4 - this.scrolled];
+    isShown.forEach((shown, lane) => {
+      this.laneTops.push(this.laneTops[lane] + (lane < pinned.length ? Plot.LANE : shown * height));
+    });
   }
 
   /** Fills the ticks `from` to `to`, across all lanes. */
@@ -186,18 +192,18 @@ class Plot extends Surface {
     for (const bar of bars) {
       const y = bar.top + bar.height / 2;
       const [left, right] = [Math.max(bar.left, view.left), Math.min(bar.right, this.width)];
-      const isPinned = bar.lane < layout.pinned.length && !layout.names;
-      if (bar.step.role === "order" && right - left < 18) continue;
+      const isPinned = bar.lane < layout.pinned.length;
+      if (!isPinned && bar.step.role === "order" && right - left < 24) continue;
       const x = Math.min(left + 3, this.width - 20);
       const after = this.drawBadge(bar.step, x, y) + 4;
-      const label = isPinned ? shortened(bar.step.text) : this.store.label(bar.row);
+      const label = isPinned ? bar.step.label : this.store.label(bar.row);
       const beside = Math.max(right + 6, after);
       if (!isPinned || this.measure(label) <= right - after - 3) {
         this.write(this.fitted(label, right - after - 3), after, y);
         continue;
       }
       // A pinned bar is alone in its lane, so its label may stand wherever there is most room.
-      const rooms = [right - after - 3, this.width - beside - 3, x - 12];
+      const rooms = [right - after - 3, this.width - beside - 3, x - view.left - 12];
       const room = rooms.find((room) => this.measure(label) <= room) ?? Math.max(...rooms);
       const text = this.fitted(label, room);
       const at = [after, beside, x - 9 - this.measure(text)][rooms.indexOf(room)];
@@ -211,19 +217,28 @@ class Plot extends Surface {
     const { pen, layout, view } = this;
     pen.strokeStyle = pen.fillStyle = this.colour("good");
     pen.lineWidth = 1.5;
-    const [path, dots] = [new Path2D(), new Path2D()];
+    const [path, dots, delays] = [new Path2D(), new Path2D(), new Path2D()];
     const { order } = layout;
     const [from, to] = view.ticks.map((t) => firstWhere(order.length, (at) => order[at].tick > t));
     if (to - from > Plot.MOST_LEGIBLE) return;
-    for (const { tick, lane } of order.slice(Math.max(from - 1, 0), to + 1)) {
+    for (const { tick, row, lane } of order.slice(Math.max(from - 1, 0), to + 1)) {
       const x = clamp(view.x(tick), -1e5, 1e5);
-      const y = this.laneTop(lane + 1) - Math.floor(this.laneHeight / 6);
+      const [top, bottom] = this.laneTops.slice(lane, lane + 2);
+      const y = bottom - Math.floor((bottom - top) / 6);
+      // One of unknown outcome may take effect after its bar ends.
+      if (this.store.end[row] < tick) {
+        delays.moveTo(Math.max(view.x(this.store.end[row]), 0), y);
+        delays.lineTo(x, y);
+      }
       path.lineTo(x, y);
       dots.moveTo(x, y);
       dots.arc(x, y, 3, 0, 2 * Math.PI);
     }
     pen.globalAlpha = 0.55;
     pen.stroke(path);
+    pen.setLineDash([2, 4]);
+    pen.stroke(delays);
+    pen.setLineDash([]);
     pen.globalAlpha = 1;
     pen.fill(dots);
   }
@@ -244,9 +259,14 @@ class Plot extends Surface {
 
   drawLaneNames() {
     this.layout.names?.forEach((name, lane) => {
-      this.write(visible(name, 14), 6, this.laneTop(lane + 0.5), "faint");
+      const [top, bottom] = this.laneTops.slice(lane, lane + 2);
+      if (top < bottom) this.write(visible(name, 14), 6, (top + bottom) / 2, "faint");
     });
     if (this.layout.names) this.fill("rule", this.view.left - 1, this.top, 1, this.height);
+    const { pinned, laneCount } = this.layout;
+    if (pinned.length && pinned.length < laneCount) {
+      this.fill("rule", 0, this.laneTops[pinned.length], this.width, 1);
+    }
   }
 
   /** Crashes and faults, across all lanes. */
@@ -296,9 +316,4 @@ class Plot extends Surface {
 /** Has it no successful answer? */
 function isOpen(store, row) {
   return store.end[row] === NEVER || (store.marks[row] & (Mark.FAILED | Mark.UNKNOWN)) !== 0;
-}
-
-/** A step of a story, less the lines that the axis shows. */
-function shortened(text) {
-  return text.replace(/(, acknowledged)? on line \d+$/, "");
 }

@@ -77,8 +77,8 @@ class View {
   /** Keeps within the history, and a little beyond. */
   place(from, to) {
     const [start, end] = [this.scale.position(0), this.scale.position(manifest.ticks + 1)];
-    const slack = (end - start) * 0.02;
-    const width = Math.min(to - from, end - start + 2 * slack);
+    const width = Math.min(to - from, (end - start) * 1.04);
+    const slack = width * 0.02;
     this.from = clamp(from, start - slack, end + slack - width);
     this.to = this.from + width;
   }

@@ -60,8 +60,7 @@ class Store {
 
   /** Loads what the first picture needs. */
   async open() {
-    const holdsOpening = ({ first, last }) => manifest.opening.some((t) => first <= t && t <= last);
-    await Promise.all(this.parts.filter(holdsOpening).map((part) => this.load(part)));
+    await Promise.all(this.parts.filter((part) => part.opens).map((part) => this.load(part)));
     if (manifest.hasLines) this.lines = new Uint32Array(await unpack("lines"));
     for (const [number, series] of manifest.series.entries()) {
       const points = await unpack(`series-${number}`);
@@ -106,6 +105,16 @@ class Store {
   until(row) {
     const end = this.end[row];
     return end === NEVER ? (this.crashAfter(this.start[row]) ?? manifest.ticks + 0.5) : end;
+  }
+
+  /** The median ticks from invocation to response, among the first that are loaded. */
+  typicalLength() {
+    const part = this.parts.find((part) => part.loaded);
+    if (!part) return 1;
+    const rows = Array.from({ length: part.count }, (_, at) => part.offset + at);
+    return Float64Array.from(rows, (row) => this.until(row) - this.start[row]).sort()[
+      part.count >> 1
+    ];
   }
 
   lineOf(tick) {

@@ -43,7 +43,7 @@ function describe({ bar, line, track, x }, store, view) {
 function stepFact(step) {
   if (step?.role === "witness") return `Step ${step.badge} of the witness: ${step.text}`;
   if (step?.role === "order") return `Step ${step.badge} of the order: ${step.note}`;
-  return step && `Cannot come next: ${step.note}`;
+  return step && `As the next step: ${step.note}`;
 }
 
 function outcomeFact(store, row) {
