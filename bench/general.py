@@ -22,7 +22,10 @@ from tables import OUTCOMES, new_table
 
 SPEEDUP = 5.0
 NOTICEABLE_SECONDS = 0.001
-GB = 10**9
+# No limit on processor time here: with one, the kernel counts that time only in ticks.
+AMPLE = Limits(600, 8 * 10**9)
+TIGHT = Limits(10, 10**9)
+TIGHT_WHEN_BUSY = Limits(1000, 10**9, processor_seconds=10)
 SIZES = (30, 100, 300, 1000, 3000, 10_000, 30_000, 100_000)
 CHECKERS = ("durcut", "Porcupine")
 
@@ -40,21 +43,19 @@ class Drivers:
     by_processor_time: bool
 
     def run(
-        self, checker: str, model: str, file: Path, verdict: str, runs: int, seconds: int, size: int
+        self, checker: str, model: str, file: Path, verdict: str, runs: int, limits: Limits
     ) -> Figures | str:
-        """Or the limit that it met. Both are held to them from outside; ours is told its size."""
+        """Or the limit that it met. Both are held to them from outside; ours is told its memory."""
         arguments = [model, str(file), str(runs)]
         command = [str(self.theirs), *arguments]
         if checker == "durcut":
-            command = [str(self.ours), *arguments, str(size)]
-        limits, clock = Limits(seconds, size), "check_seconds"
-        if self.by_processor_time:
-            limits, clock = Limits(100 * seconds, size, seconds), "cpu_seconds"
+            command = [str(self.ours), *arguments, str(limits.memory_bytes)]
         result = measure(command, 1, limits)
         if result.stopped_by or result.report["verdict"] == "undecided":
             return result.stopped_by or "memory"
         if (found := result.report["verdict"]) != verdict:
             raise BenchError(f"{checker} on {file}: expected {verdict}, got {found}")
+        clock = "cpu_seconds" if self.by_processor_time else "check_seconds"
         return Figures(result.report[clock], result.report["peak_bytes"])
 
 
@@ -111,7 +112,7 @@ def run_published(drivers: Drivers, folder: Path, runs: int) -> Iterator[Race]:
         rows = list(csv.DictReader(file, delimiter="\t"))
     for row in rows:
         ours, theirs = (
-            drivers.run(name, row["model"], folder / row["file"], row["verdict"], runs, 300, 8 * GB)
+            drivers.run(name, row["model"], folder / row["file"], row["verdict"], runs, AMPLE)
             for name in CHECKERS
         )
         if isinstance(ours, str) or isinstance(theirs, str):
@@ -160,14 +161,15 @@ def reach_table(drivers: Drivers, shapes: list[timeouts.Shape]) -> Table:
 def reach(drivers: Drivers, checker: str, shape: timeouts.Shape, folder: Path) -> list[str]:
     """The longest history that it decides along with all shorter ones, and what stops it."""
     row, verdict = ["none", "", ""], "violation" if shape.stale else "consistent"
+    limits = TIGHT_WHEN_BUSY if drivers.by_processor_time else TIGHT
     for size in SIZES:
         file = folder / f"{size}.edn"
         if not file.exists():
             file.write_text("".join(timeouts.history(shape, size)))
-        found = drivers.run(checker, shape.model, file, verdict, 1, 10, GB)
+        found = drivers.run(checker, shape.model, file, verdict, 1, limits)
         if isinstance(found, str):
             return [*row, f"out of {found}"]
-        row = [f"{size:,}", f"{found.seconds:.3f}", f"{found.peak_bytes / 1e6:,.0f}"]
+        row = [f"{size:,}", f"{found.seconds:.2f}", f"{found.peak_bytes / 1e6:,.0f}"]
     return [*row, ""]
 
 
