@@ -23,7 +23,7 @@ check-deep: needs-claims+nbd+coq+vm build ## The same, with the deep claims
 
 test: lint ## Run the linters, the type checker and the tests
 	cargo test --locked --quiet --workspace --exclude durcut-python
-	$(VENV) -m pytest -q $(ARGS)
+	$(VENV) -m pytest -q -n auto --dist loadfile $(ARGS)
 
 lint: setup ## Run only the linters and the type checker
 	$(VENV) -m ruff check
