@@ -24,7 +24,7 @@ rule Send:
 #ifdef LEAK
 /// The attacker takes {key}.
 rule Attacker_Take:
-    [ !Key(~key) ] --> [ Out(~key) ]
+    [ !Key(~key) ] --[ Took(~key) ]-> [ Out(~key) ]
 #endif
 
 #ifdef STUCK
@@ -84,7 +84,7 @@ def tamarin(tmp_path, monkeypatch):
         mock.unlink(missing_ok=True)
         if output is not None:
             mock.write_text(
-                '#!/bin/sh\n[ "$1" = --version ] && echo "maude: 3.2. tamarin-prover 9.9.9" && exit\n'
+                '#!/bin/sh\n[ "$1" = --version ] && echo "3.2 tamarin-prover 9.9.9" && exit\n'
                 "printf 'lemma runs:\\nlemma secret:\\n' > durcut-analysed.spthy\n"
                 f"echo '{output}'; {then}\n"
             )

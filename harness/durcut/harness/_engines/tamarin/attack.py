@@ -1,4 +1,4 @@
-"""Turns the graph of a trace that Tamarin found into steps, in an order in which they can happen."""
+"""Turns the graph of a trace into steps, in an order in which they can happen."""
 
 import re
 from collections import defaultdict

@@ -197,11 +197,16 @@ class TamarinCheck(Check):
             return Outcome("undecided", f"{name}: {lemma.result}")
         return None
 
+    def _lemma_of(self, label: str) -> str:
+        """In a graph's label, the proof's first case follows the name with nothing between."""
+        names = [name for name in self.theory.lemmas if re.search(f"-N[BF]_{name}", label)]
+        return max(names, key=len, default="")
+
     def _steps(self, name: str, scratch: Path) -> list[Step]:
         try:
             graphs = json.loads((scratch / _TRACES).read_bytes())["graphs"]
             # A lemma whose proof is in the file has a graph too.
-            ours = [each for each in graphs if re.search(f"-N[BF]_{name}(-|$)", each["jgLabel"])]
+            ours = [each for each in graphs if self._lemma_of(each["jgLabel"]) == name]
             return read_steps(ours[0], self.theory)
         except (OSError, ValueError, LookupError) as error:
             reason = f"Tamarin reports a trace, but its graph cannot be read: {error!r}"

@@ -40,7 +40,8 @@ def _source(steps: Sequence[Step]) -> str:
         "digraph attack {",
         'graph [nodesep=0.25, ranksep=0.25, fontname=Helvetica, fontsize=9, label="'
         'Red: the attacker acts. Dashed: the attacker carries a message. Solid: comes before."]',
-        'node [shape=box, style="rounded,filled", color="#556070", fontname=Helvetica, fontsize=10]',
+        'node [shape=box, style="rounded,filled", color="#556070"]',
+        "node [fontname=Helvetica, fontsize=10]",
         'edge [color="#556070", arrowsize=0.6]',
     ]
     ancestors: list[set[int]] = []
