@@ -37,9 +37,11 @@ class App {
 
   openWithoutFinding() {
     this.setFilter(manifest.filter);
-    if (!manifest.verdict && manifest.clock.length) this.setScale("time");
+    // Without a crash that was judged, what matters in a block history is its exposure.
+    const isSurvey = isBlockHistory && !(manifest.verdict && manifest.crashes.length);
+    if (isSurvey && manifest.clock.length) this.setScale("time");
     const width = (Math.max(this.store.typicalLength(), 3) * innerWidth) / App.OPENING_BAR_PIXELS;
-    if (!manifest.verdict || manifest.filter || manifest.ticks < 2 * width) return this.showWhole();
+    if (isSurvey || manifest.filter || manifest.ticks < 2 * width) return this.showWhole();
     const middle = manifest.crashes[0] ?? 1;
     this.view.show(middle - width / 2, middle + width / 2);
   }
