@@ -10,9 +10,10 @@ from durcut._cli.check_progress import progress
 from durcut._cli.status import OF_VERDICT, BadInput
 from durcut.checker._words import printable
 from durcut.harness._cuts.disk import CHUNK
-from durcut.harness._cuts.explore import CannotRun, Plan, explore, shell_judge
+from durcut.harness._cuts.explore import Plan, explore
 from durcut.harness._cuts.log import Log
 from durcut.harness._cuts.order import order_warnings
+from durcut.harness._cuts.shell import CannotRun, shell_judge
 
 
 @click.command()
@@ -92,6 +93,11 @@ def command(
                 found = explore(log, plan, shell_judge(run, timeout), update)
         except CannotRun as error:
             raise BadInput(f"the command cannot be run: {printable(str(error))}") from None
+        if found.never_passes:
+            warnings.append(
+                "the command passed no image, not even the disk with every write on it, so "
+                "the fault may be in the command, or in --base or --size"
+            )
         report = cuts_report.Report(log, plan, found, warnings, needs_whole_log=until is None)
         click.echo(json.dumps(report.as_json()) if as_json else report.text())
         sys.exit(OF_VERDICT[report.verdict])

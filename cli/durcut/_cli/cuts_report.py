@@ -103,9 +103,10 @@ class Report:
         steps.append(f"the command exits with status {failure.outcome.status}")
         steps += [f"| {line.expandtabs()}" for line in failure.outcome.output.splitlines()]
         steps.append(f"rebuild: {self._replay(cut)}")
+        is_early = not self.plan.start and cut.window.mark is None
         if failure.logged_late:
             steps.append("note: they await a flush, so the log has them only after the mark")
-        elif not cut.lost and not self.plan.start and cut.window.mark is None:
+        elif is_early and not cut.lost and not self.found.never_passes:
             steps.append("hint: if the disk is not yet set up by then, start later with --from")
         if self._tears_a_page(losses):
             steps.append("hint: if your disk never tears a write within 4K, pass --atomic 4K")

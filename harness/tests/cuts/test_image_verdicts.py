@@ -39,6 +39,9 @@ ROLLED, UNKNOWN, REWRITTEN = "rolled-back", "unknown-content", "perhaps-rewritte
         ("w 1 a; w 0 a; flush; fua 0 b", "aa......z", "undecided", [REWRITTEN, UNKNOWN]),
         ("discard 1 1; flush; fua 0 b", "........z", "undecided", [REWRITTEN, UNKNOWN]),
         ("discard 8 1; flush; fua 0 b", "........z", "undecided", [REWRITTEN]),
+        # A discard that was ignored, or rolled back, does not show that.
+        ("w 0 ac; flush; discard 0 2; flush; fua 8 b", "a........", "violation", [ROLLED]),
+        ("w 0 ac; flush; discard 0 2; flush; fua 8 b", "az.......", "undecided", [REWRITTEN]),
         (f"w 0 a; flush; fua 0 b; {END}", "az", "violation", [ROLLED, UNKNOWN]),
     ],
 )

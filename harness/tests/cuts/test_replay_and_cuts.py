@@ -163,10 +163,32 @@ def test_the_command_gets_a_copy_and_the_mark_as_text(write_log, blocks, durcut,
     assert (failed.returncode, "\x1b" in failed.stdout) == (1, False)
 
 
+def test_the_image_can_stand_in_any_quotes(write_log, durcut, tmp_path):
+    write_log("w 0 a")
+    (scratch := tmp_path / """a b'c"$d""").mkdir()
+    command = """cat {} "{}" '{}' $DURCUT_IMAGE && sh -c 'cat {}' && echo {} > name"""
+    assert cuts(durcut, command, env=os.environ | {"TMPDIR": str(scratch)})[0] == 0
+    assert not os.path.lexists(os.path.dirname((tmp_path / "name").read_text()))
+    assert not any(scratch.iterdir())
+
+
+@pytest.mark.parametrize(("command", "is_suspect"), [("false {}", True), ("grep a {}", False)])
+def test_a_command_that_fails_without_a_crash_is_suspected(command, is_suspect, write_log, durcut):
+    write_log("w 0 b; flush; w 0 a; flush")
+    done = durcut("cuts", "log", "--run", command)
+    assert (done.returncode, "passed no image" in done.stdout) == (1, is_suspect)
+    assert ("start later with --from" in done.stdout) != is_suspect
+
+
 @pytest.mark.parametrize(
     ("command", "status", "message"),
     [
         ("no-such-program {}", 2, "cannot be run"),
+        ("no-such-program {} | cat", 2, "no-such-program"),
+        ("! no-such-program {}", 2, "no-such-program"),
+        ("bash -c 'no-such-program {}; exit 1'", 2, "no-such-program"),
+        ('test -f "{}', 2, "cannot be run"),
+        ("echo 'key 5: not found'; false {}", 1, "key 5: not found"),
         ("sleep 100; true {}", 3, "outran --timeout on 2 images"),
         ("test -e ran || { touch ran; false {}; }", 3, "then passed on the same image"),
     ],

@@ -33,7 +33,7 @@ class Run:
 @dataclass
 class Comparison:
     runs: list[Run] = field(default_factory=list)
-    has_data_after_discard: bool = False  # legal, but a sign of writes that the log lacks
+    has_new_data_after_discard: bool = False  # legal, but a sign of writes that the log lacks
     # In bytes:
     durable: int = 0  # held a durable write, or something later
     unflushed_lost: int = 0
@@ -55,9 +55,8 @@ def compare(log: Log, end: int, order: Order, image: Disk) -> Comparison:
         allowed = writes[writes.index(durable) :] if durable else writes
         if any(write.flags & DISCARD for write in allowed):
             found.discarded += stop - start
-            found.has_data_after_discard = found.has_data_after_discard or any(
-                data not in (_content(log, w, at, at + len(data)) for w in (writes[-1], None))
-                for at, data in image.filled(start, stop)
+            found.has_new_data_after_discard = found.has_new_data_after_discard or any(
+                _is_new(log, writes, at, data) for at, data in image.filled(start, stop)
             )
             continue
         for low, high in split(start, stop) if writes else _filled(image, log.base, start, stop):
@@ -84,6 +83,16 @@ def _content(log: Log, write: Entry | None, start: int, end: int) -> bytes:
     if write:
         return log.data(write, start, end)
     return log.base.read(start, end) if log.base else bytes(end - start)
+
+
+def _is_new(log: Log, writes: Sequence[Entry], start: int, held: bytes) -> bool:
+    """Does a block hold what it never held in the log? Many disks ignore a discard."""
+    blocks = [slice(*block) for block in split(0, len(held), log.sector)]
+    for write in [*reversed(writes), None]:
+        content = _content(log, write, start, start + len(held))
+        if not (blocks := [block for block in blocks if held[block] != content[block]]):
+            return False
+    return True
 
 
 def _trace(

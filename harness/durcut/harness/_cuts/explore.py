@@ -1,14 +1,12 @@
 """Puts crash images to the user's command."""
 
 import itertools
-import shlex
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .._tools import process
 from .disk import Disk, created
 from .every import every_cut
 from .images import Builder
@@ -19,10 +17,6 @@ from .windows import Cut, Window, windows
 
 _MOST_SHRINKING_RUNS = 500
 _MOST_ROUNDS = 10
-
-
-class CannotRun(Exception):
-    """The shell could not start the command, which says nothing about the image."""
 
 
 @dataclass(frozen=True)
@@ -64,25 +58,7 @@ class Exploration:
     failed: list[Cut] = field(default_factory=list)
     timed_out: list[Cut] = field(default_factory=list)
     failure: Failure | None = None
-
-
-def shell_judge(command: str, seconds: float) -> Judge:
-    def judge(image: Path, cut: Cut) -> Outcome:
-        # A mark is anybody's text, so it never becomes part of the command.
-        told = {"IMAGE": str(image), "MARK": cut.window.mark or "", "ENTRY": str(cut.end)}
-        try:
-            done = process.run(
-                ["/bin/sh", "-c", command.replace("{}", shlex.quote(str(image)))],
-                process.Deadline(seconds),
-                environment={f"DURCUT_{name}": value for name, value in told.items()},
-            )
-        except process.OutOfTime:
-            return Outcome(None)
-        if done.status in (126, 127):
-            raise CannotRun(done.last_lines(3) or f"status {done.status}")
-        return Outcome(done.status, done.last_lines(10) if done.status else "")
-
-    return judge
+    never_passes: bool = False  # not even the disk that has every write
 
 
 def explore(
@@ -109,13 +85,25 @@ class _Explorer:
         self._found = Exploration(len(self._windows))
 
     def explore(self) -> Exploration:
+        self._crash()
+        if self._found.failure and self._found.failure.repeats and not self._has_passed():
+            last = self._windows[-1]
+            with self._builder() as builder:
+                outcome = self._try(builder, Cut(last, last.end, ()))[1]
+            self._found.never_passes = bool(outcome.status)
+        return self._found
+
+    def _has_passed(self) -> bool:
+        return any(outcome.status == 0 for outcome in self._outcomes.values())
+
+    def _crash(self) -> None:
         plan, found = self._plan, self._found
         with self._base() as scratch:
             cuts = every_cut(self._log, self._windows, scratch, plan.atom, plan.limit)
         if cuts is not None:
             found.is_exhaustive = True
             self._try_all(cuts, len(cuts))
-            return found
+            return
         drawn = sample(self._windows, plan.atom, plan.limit, plan.seed)
         tried: set[Cut] = set()
         # Different losses can leave the same image, so it takes some rounds to fill the sample.
@@ -130,7 +118,6 @@ class _Explorer:
                     if len(fresh) >= max(missing, plan.limit // 8):
                         break
             self._try_all(sorted(fresh, key=lambda cut: (cut.end, len(cut.lost))), plan.limit)
-        return found
 
     @property
     def _is_over(self) -> bool:
@@ -143,10 +130,14 @@ class _Explorer:
             path.unlink()  # out of the command's reach
             yield disk
 
+    @contextmanager
+    def _builder(self) -> Iterator[Builder]:
+        with self._base() as settled:
+            yield Builder(self._log, settled, self._folder / "image")
+
     def _try_all(self, cuts: Iterable[Cut], most: int) -> None:
         found = self._found
-        with self._base() as settled:
-            builder = Builder(self._log, settled, self._folder / "image")
+        with self._builder() as builder:
             for cut in cuts:
                 if self._is_over or found.images == most:
                     return

@@ -35,7 +35,7 @@ def judge_image(log: Log, image: Disk, model: Model, in_order: bool) -> ImageRes
 
     found = against(len(log.entries))
     unknown = [run for run in found.runs if run.kind == "unknown-content"]
-    is_ahead = unknown or found.has_data_after_discard or log.truncated or log.has_uncounted
+    is_ahead = unknown or found.has_new_data_after_discard or log.truncated or log.has_uncounted
     if is_ahead and not log.is_closed:
         found = _excuse(log, image, found, unknown)
     if not any(run.kind == "rolled-back" for run in found.runs):
