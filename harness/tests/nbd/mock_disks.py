@@ -138,6 +138,29 @@ class FlushAnswersEarly(Disk):
         threading.Timer(self.n / 1000, super().flush).start()
 
 
+@faulty("drains-when-idle")
+class DrainsWhenIdle(Disk):
+    """Ignores flush, and writes all back once no write has come for n milliseconds."""
+
+    def __init__(self, fd, n):
+        super().__init__(fd, n)
+        threading.Thread(target=self.drain, daemon=True).start()
+
+    def write(self, sectors, fua):
+        self.count += 1
+        super().write(sectors, fua)
+
+    def flush(self):
+        pass
+
+    def drain(self):
+        while True:
+            before = self.count
+            time.sleep(self.n / 1000)
+            if self.count == before:
+                super().flush()
+
+
 @faulty("flush-joins-flush")
 class FlushJoinsFlush(SlowFlush):
     gate = threading.Lock()

@@ -1,5 +1,7 @@
 """The user's own crash, by command or by hand, on mock servers and on regular files."""
 
+import dataclasses
+import fcntl
 import gzip
 import json
 import os
@@ -16,6 +18,7 @@ from click.testing import CliRunner
 from durcut._cli import main
 from durcut.harness._nbd.wire import Command, Request
 from durcut.harness._probe import workload
+from durcut.harness._probe.settings import Settings
 from durcut.harness._probe.workload import Round, Step
 
 KILL = "kill -9 $(cat pid); rm pid"
@@ -98,7 +101,7 @@ def test_a_liar_is_convicted(lab, mock):
 
 
 def test_a_cache_that_drains_before_a_slow_crash_is_still_caught(lab):
-    report = cycles(lab, "disk=flush-answers-early n=200", "--cycles", 1, crash=f"sleep 1; {KILL}")
+    report = cycles(lab, "disk=drains-when-idle n=1000", "--cycles", 1, crash=f"sleep 2.5; {KILL}")
     assert report["verdict"] == "violation"
 
 
@@ -136,8 +139,47 @@ def test_a_stranger_that_takes_the_name_is_never_written(lab):
     assert lab.image.read_bytes() == precious
 
 
-def test_chatter_from_the_recover_command_names_no_disk(lab):
-    options = ("--crash-command=true", "--recover-command=echo Power: On", "--cycles=1")
+@pytest.fixture
+def serials(monkeypatch):
+    """Files pass for devices, each with its inode's number as its serial."""
+
+    def of(path, fd, real=Settings.of, **options):
+        serial = str(os.fstat(fd).st_ino)
+        return dataclasses.replace(real(path, fd, **options), file_system=None, serial=serial)
+
+    monkeypatch.setattr(Settings, "of", of)
+    with open("blank", "wb") as blank:
+        blank.truncate(16 << 20)
+
+
+@pytest.mark.parametrize(
+    ("recover", "verdict"),
+    [
+        ("mv blank disk.img", "error"),
+        ("cp blank disk.img", "violation"),  # the same device, which has lost everything
+        ("echo blank", "violation"),  # a failover
+        ("cp disk.img blank; mv blank disk.img", "consistent"),
+    ],
+)
+def test_another_device_under_the_old_name_is_not_convicted(lab, serials, recover, verdict):
+    options = ("--crash-command=true", "--recover-command", recover, "--cycles=1")
+    report = probe("disk.img", "--buffered", *options)
+    assert report["verdict"] == verdict
+    assert ("is not the disk that the probe wrote on" in str(report)) == (verdict == "error")
+
+
+def test_reading_back_another_device_convicts_nothing(lab, serials):
+    assert invoke("disk.img", "--buffered", "--manual", "--seconds=0", "-o", "log").exit_code == 3
+    assert "is not the disk that the probe wrote on" in probe("blank", "--read-back=log")["error"]
+    lab.run("cp blank disk.img")
+    assert probe("disk.img", "--read-back=log")["verdict"] == "violation"
+
+
+@pytest.mark.parametrize(
+    "line", ["Power: On", "./fs.img: clean, 11/64 files", "https://x.invalid/7"]
+)
+def test_chatter_from_the_recover_command_names_no_disk(lab, line):
+    options = ("--crash-command=true", f"--recover-command=echo {line}", "--cycles=1")
     assert warns(probe("disk.img", "--buffered", *options), "stayed with disk.img")
 
 
@@ -184,6 +226,14 @@ def test_one_byte_of_data_in_a_file_is_refused(lab, offset):
 def test_an_export_with_data_is_refused(lab):
     lab.image.write_bytes(b"x" * 4096)
     assert "holds data" in cycles(lab, "")["error"]
+
+
+def test_a_file_under_flock_is_refused(lab):
+    with open(lab.image, "rb") as image:
+        fcntl.flock(image, fcntl.LOCK_SH)
+        report = probe("disk.img", "--buffered", "--destroy-data", "--crash-command=true")
+        assert "has locked it" in report["error"]
+        assert image.read() == bytes(16 << 20)
 
 
 def test_an_image_that_qemu_has_open_is_refused(lab):

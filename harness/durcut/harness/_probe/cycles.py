@@ -23,7 +23,14 @@ from . import stream, workload
 from .campaign import Stalled
 from .commands import UserCommand
 from .payload import Payloads
-from .session import CLOSING_SECONDS, DISK_PATIENCE, STRANGER, Session, require_fit
+from .session import (
+    CLOSING_SECONDS,
+    DISK_PATIENCE,
+    STRANGER,
+    Session,
+    refuse_another_device,
+    require_fit,
+)
 from .settings import Settings
 from .target import OpenDisk, Target, is_uri
 from .verdict import Outcome, chosen_seed, doubted, judged, vacuity
@@ -64,7 +71,7 @@ def probe_cycles(
         run = None
         try:
             plan.on_disk(settings)
-            run = _Run(target, plan, seed, file, disk)
+            run = _Run(target, plan, seed, file, disk, settings)
             return await run.judge()
         finally:
             await (run.session.disk if run else disk).release(CLOSING_SECONDS)
@@ -72,6 +79,13 @@ def probe_cycles(
                 each.remove_scratch()
 
     return judged(judge, target.name, seed, output, overwrite=overwrite)
+
+
+def _names_a_disk(line: str) -> bool:
+    """Tools print lines of their own: e2fsck `/dev/sdb1: clean`, a cloud's API a web address."""
+    if is_uri(line):
+        return not line.startswith("http")
+    return os.path.lexists(line) or bool(re.match(r"\.{0,2}/", line) and ": " not in line)
 
 
 class _Provisional:
@@ -107,8 +121,17 @@ class _Provisional:
 
 
 class _Run:
-    def __init__(self, target: Target, plan: Plan, seed: int, file: LogFile, disk: OpenDisk):
+    def __init__(
+        self,
+        target: Target,
+        plan: Plan,
+        seed: int,
+        file: LogFile,
+        disk: OpenDisk,
+        settings: Settings,
+    ):
         self.targets = [target]
+        self._settings = [settings]
         self._plan = plan
         self._seed = seed
         self._history = file.path
@@ -130,6 +153,8 @@ class _Run:
             await self._drive()
         except (SetupError, Stalled) as error:
             trouble = error
+        if self._is_stranger and self.targets[-1] == self.targets[-2]:  # so it is no failover
+            refuse_another_device(self._settings[-1], self._settings[-2].serial)
         result = check(self._history)
         # A violation stands, whatever went wrong after it.
         if result.verdict == "violation":
@@ -223,14 +248,14 @@ class _Run:
             require_fit(disk, settings, self._shape)
         except SetupError as error:
             raise SetupError(f"after crash {cycle}, {error}") from None
+        self._settings.append(settings)
         if target not in self.targets[:-1]:
             plan.on_disk(settings)
         await self.session.settle()
 
     def _successor(self, line: str) -> Target:
-        """Tools for power switches print a line or two of their own."""
         target = self.targets[-1]
-        if is_uri(line) or re.match(r"\.{0,2}/", line) or os.path.lexists(line):
+        if _names_a_disk(line):
             return target.moved_to(line)
         if line:
             self._warnings[

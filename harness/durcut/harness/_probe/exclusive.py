@@ -91,9 +91,12 @@ def _overlaps(status: os.stat_result, path: str) -> bool:
 
 
 def _lock(path: str, fd: int, flags: int) -> None:
-    """QEMU locks its images in this way, and so does another probe."""
-    try:
-        fcntl.lockf(fd, fcntl.LOCK_NB | (fcntl.LOCK_EX if flags & os.O_RDWR else fcntl.LOCK_SH))
-    except OSError as error:
-        if error.errno in (errno.EAGAIN, errno.EACCES):  # else a file system without locks
-            raise SetupError(_in_use(path, "another process has locked it")) from None
+    """QEMU and another probe use `lockf`, which does not see another program's `flock`."""
+    how = fcntl.LOCK_NB | (fcntl.LOCK_EX if flags & os.O_RDWR else fcntl.LOCK_SH)
+    # On NFS the two are one, so our own `flock` must go first.
+    for lock, operation in ((fcntl.flock, how), (fcntl.flock, fcntl.LOCK_UN), (fcntl.lockf, how)):
+        try:
+            lock(fd, operation)
+        except OSError as error:
+            if error.errno in (errno.EAGAIN, errno.EACCES):  # else a file system without locks
+                raise SetupError(_in_use(path, "another process has locked it")) from None

@@ -20,7 +20,14 @@ from .._record.logfile import Line, LogFile
 from .campaign import Stalled
 from .manual_log import STOPPED, ManualLog, boot_id
 from .payload import Payloads, write_named
-from .session import CLOSING_SECONDS, DISK_PATIENCE, STRANGER, Session, require_fit
+from .session import (
+    CLOSING_SECONDS,
+    DISK_PATIENCE,
+    STRANGER,
+    Session,
+    refuse_another_device,
+    require_fit,
+)
 from .settings import Settings
 from .target import Target
 from .verdict import Outcome, doubted, judged, vacuity
@@ -62,6 +69,8 @@ def read_back(
             journal.crash()
             session = Session(disk, manifest.shape, journal, reading.payloads, patience)
             await session.read(manifest.windows)
+            if not reading.payloads.recognised:
+                refuse_another_device(settings, manifest.serial)
         except Stalled as stalled:
             trouble = str(stalled)
         finally:

@@ -74,6 +74,15 @@ class Session:
         return str(error) if isinstance(error, ProtocolError) else "the server hung up"
 
 
+def refuse_another_device(settings: Settings, serial: str | None) -> None:
+    """For a disk that holds nothing of ours. If it is another one, it has lost nothing."""
+    if serial and not settings.file_system and settings.serial not in (None, serial):
+        raise SetupError(
+            f"{settings.name} has serial {settings.serial}, and is not the disk that the probe "
+            f"wrote on, serial {serial}; names in /dev/disk/by-id do not change in a crash"
+        )
+
+
 def require_fit(disk: OpenDisk, settings: Settings, shape: Shape) -> None:
     """The disk after a crash must take the requests that were made for the one before it."""
     found = disk.shape
