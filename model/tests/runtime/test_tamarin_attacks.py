@@ -40,7 +40,8 @@ RESISTED_IN = {
 def test_every_attack_has_a_test():
     claims = tomllib.loads((HERE.parents[3] / "proofs/tamarin/claims.toml").read_text())["claim"]
     ours = [claim for claim in claims if claim["theory"] == "replicator.spthy"]
-    assert {flag for claim in ours for flag in claim.get("define", [])} == set(RESISTED_IN)
+    flags = {flag for claim in ours for flag in claim.get("define", [])}
+    assert flags - {"SHORT_RUNS"} == set(RESISTED_IN)
     tests = "".join(file.read_text() for file in HERE.parent.glob("test_*.py"))
     assert [name for name in RESISTED_IN.values() if f"def {name}(" not in tests] == []
 
