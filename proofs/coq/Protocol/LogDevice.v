@@ -345,7 +345,7 @@ Proof.
   destruct (era_split _ _ _ HT _ Hkept) as (P & R & HPR & HR & Hcomplete & Hrun).
   set (writes := filter (λ o, ¬ is_read o) : list op → list op).
   assert (write_order (era_of (this_era s)) (writes P ++ writes R)) as Horder.
-  { unfold writes. rewrite <-filter_app. split; try setoid_rewrite elem_of_list_filter.
+  { unfold writes. rewrite <-filter_app. apply distinct_write_order; try setoid_rewrite elem_of_list_filter.
     - rewrite <-HPR. eapply StronglySorted_filter, ordered_sorted, HT.
     - rewrite <-HPR. intros o [? ?]. split; [eapply era_sound|]; eauto.
     - auto. }

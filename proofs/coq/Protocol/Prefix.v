@@ -2,7 +2,10 @@
 
     The paper's lemma on backups (appendix B), for any era and with no protocol in sight. Then its
     counterpart for a disk with a write cache. *)
+From stdpp Require sorting.
 From Durcut.Protocol Require Export Safety.
+
+Definition invoked_first (a b : op) : Prop := (invoked a < invoked b)%N.
 
 Lemma precedes_invoked_first E a b : well_formed E → a ∈ E → precedes a b → invoked_first a b.
 Proof.
@@ -19,11 +22,11 @@ Theorem prefix_is_durable_cut E P R :
   (∀ o, o ∈ E → complete o → has_fua o ∨ has_preflush o → o ∈ P) →
   durable_cut E (cut_of E P).
 Proof.
-  intros Hwf [Hsorted Hsound Hcomplete] Hsync.
+  intros Hwf [Hsorted _ _ Hcomplete] Hsync.
   assert (∀ a w, a ∈ E → ¬ is_read a → complete a → w ∈ P → invoked_first a w → a ∈ P) as Hearlier.
   { intros a w Ha Hwrite Hdone Hw Hfirst.
     apply Hcomplete, elem_of_app in Ha as [|Ha]; [done| |done..].
-    pose proof (sorted_across _ _ _ _ _ Hsorted Hw Ha). unfold invoked_first in *. lia. }
+    pose proof (sorted_across _ _ _ _ _ Hsorted Hw Ha). unfold invoked_first, invoked_no_later in *. lia. }
   split_and!; [split; [apply filter_submseteq|]|..]; unfold cut_of; setoid_rewrite elem_of_list_filter.
   - intros o [[[_ ?]|[_ (w & _ & ?%proj1%precedes_complete)%Exists_exists]] _]; auto.
   - auto 7.
@@ -39,12 +42,37 @@ Proof.
       * left. destruct Hkind as [[? ?]|[]], Hkind' as [[? ?]|[]]; try done. split; congruence.
 Qed.
 
+(** Its premises can be met in any era, even one with requests over several blocks. *)
+Theorem every_era_has_a_write_order E :
+  well_formed E → ∃ W, write_order E W ∧ durable_cut E (cut_of E W).
+Proof.
+  intros Hwf. assert (RelDecision invoked_no_later) by (intros ? ?; apply N_le_dec).
+  set (W := sorting.merge_sort invoked_no_later (filter (λ o, ¬ is_read o) E)).
+  assert (W ≡ₚ filter (λ o, ¬ is_read o) E) as HW by apply sorting.merge_sort_Permutation.
+  assert (∀ o, o ∈ W ↔ ¬ is_read o ∧ o ∈ E) as Hin by (intros o; by rewrite HW, elem_of_list_filter).
+  assert (write_order E W).
+  { split; [|rewrite HW; apply filter_submseteq|by intros o [? _]%Hin|intros; by apply Hin].
+    apply sorting.StronglySorted_merge_sort; hnf; unfold invoked_no_later; lia. }
+  exists W. split; [done|]. apply (prefix_is_durable_cut E W []); [done|by rewrite app_nil_r|].
+  intros o Ho _ Hsync. apply Hin. split; [|done].
+  unfold is_read, has_fua, has_preflush in *. destruct (act o); tauto.
+Qed.
+
 (** ** Leaving operations out of an order *)
 
 Lemma sorted_no_dup l : StronglySorted invoked_first l → NoDup l.
 Proof.
   induction 1 as [|x l _ IH Hx]; constructor; [|done]. rewrite Forall_forall in Hx.
   intros ?%Hx. unfold invoked_first in *. lia.
+Qed.
+
+Lemma distinct_write_order E W :
+  StronglySorted invoked_first W → (∀ o, o ∈ W → o ∈ E ∧ ¬ is_read o) →
+  (∀ o, o ∈ E → ¬ is_read o → complete o → o ∈ W) → write_order E W.
+Proof.
+  intros Hsorted Hsound Hcomplete. split; [| |apply Hsound|done].
+  - eapply StronglySorted_weaken; [done|]. unfold invoked_first, invoked_no_later. lia.
+  - apply NoDup_submseteq; [by apply sorted_no_dup|apply Hsound].
 Qed.
 
 Lemma sees_without_reads d l : (∀ o, o ∈ l → ¬ is_read o) → reads_see_writes d l.

@@ -22,9 +22,9 @@ Definition read_block (p b : nat) (k : block) : list system_action :=
 Definition outcome `{!settings} (run : list system_action) : world :=
   default initial_world (steps initial_world run).
 
-Lemma outcome_reached `{!settings} w run : (if steps w run then true else false) = true →
-  steps w run = Some (default initial_world (steps w run)).
-Proof. by destruct (steps w run). Qed.
+Lemma outcome_reached `{!settings} (next : option world) :
+  (if next then true else false) = true → next = Some (default initial_world next).
+Proof. by destruct next. Qed.
 
 Local Ltac compute_run := apply outcome_reached; vm_compute; reflexivity.
 Local Ltac by_computing := apply (bool_decide_unpack _); vm_compute; exact I.
@@ -167,13 +167,14 @@ Section r1.
     exists fenced_on_ballot, serving_again, 2.
     split_and!; [reflexivity|apply r1_reachable|by apply own_hash_collision_free|by_computing..|].
     assert (eras (seen_events serving_again) = Some ([] ++ [[fua_op]])) as Heras by (vm_compute; reflexivity).
-    intros (Es & E & P & R & Hlast & [Hsorted Hsound _] & Hcut & Hrun). rewrite Heras in Hlast.
+    intros (Es & E & P & R & Hlast & [_ Hpart _ _] & Hcut & Hrun). rewrite Heras in Hlast.
     apply (inj Some), app_inj_tail in Hlast as [_ <-]. apply cut_of_fua_write in Hcut.
     specialize (Hrun 0%N). rewrite r1_starts_empty in Hrun.
     replace (log (source serving_again (era_first serving_again))) with (@nil (ballot * io)) in Hrun
       by (vm_compute; reflexivity). clear Heras.
     destruct P as [|o P _] using rev_ind; [done|].
-    destruct (Hsound o) as [->%elem_of_list_singleton _]; [rewrite !elem_of_app; left; right; by left|].
+    assert (o ∈ [fua_op]) as ->%elem_of_list_singleton.
+    { eapply elem_of_submseteq, Hpart. rewrite !elem_of_app. left. right. by left. }
     rewrite run_app in Hrun. discriminate Hrun.
   Qed.
 
@@ -187,6 +188,27 @@ Section r1.
     intros (t & Hlast & Hheld). vm_compute in Hlast. injection Hlast as <-.
     specialize (Hheld 2 ltac:(lia) ltac:(by_computing)). apply prefix_length in Hheld.
     vm_compute in Hheld. lia.
+  Qed.
+
+  Lemma answered_after run w p i :
+    from_option (λ w', if step w' (RespondIo p i) then true else false) false (steps w run) = true →
+    ¬ never_answered w p i.
+  Proof.
+    intros Hanswer Hnever. specialize (Hnever run). destruct (steps w run) as [w'|]; [|done].
+    cbn [from_option] in Hanswer. by rewrite (Hnever w') in Hanswer.
+  Qed.
+
+  Local Notation replaced := (outcome (initialize ++ fence_backup ++ take 1 take_over)).
+
+  Theorem without_fence_deposed_answers : ∃ (S : settings) w b e i r w',
+    @fence_on S = OnBallot ∧ @reachable S w ∧ b < e ∧ started w e
+    ∧ primary (conf w b) ≠ primary (conf w e) ∧ synchronous r ∧ @step S w (InvokeIo b i r) = Some w'
+    ∧ ¬ @never_answered S w' (primary (conf w b)) i.
+  Proof.
+    exists fenced_on_ballot, replaced, 1, 2, 0, fua_write,
+      (default initial_world (step replaced (InvokeIo 1 0 fua_write))).
+    split_and!; [reflexivity|eexists; compute_run|by_computing|by_computing|by_computing|exact I|compute_run|].
+    apply (answered_after [Execute 1 0; Recover (Replicate 2 1)]). vm_compute. reflexivity.
   Qed.
 End r1.
 
@@ -209,7 +231,7 @@ Qed.
 Theorem short_prefix_is_no_cut : ∃ E P R,
   well_formed E ∧ write_order E (P ++ R) ∧ ¬ durable_cut E (cut_of E P).
 Proof.
-  exists [fua_op], [], [fua_op]. split_and!; [|split|by intros ?%cut_of_fua_write].
+  exists [fua_op], [], [fua_op]. split_and!; [|apply distinct_write_order|by intros ?%cut_of_fua_write].
   - by intros o t ->%elem_of_list_singleton [= <-].
   - repeat constructor.
   - intros o ->%elem_of_list_singleton. split; [by left|by intros []].

@@ -4,13 +4,14 @@ From Durcut.Protocol Require Export System.
 
 (** ** The lemma on backups *)
 
-Definition invoked_first (a b : op) : Prop := (invoked a < invoked b)%N.
+Definition invoked_no_later (a b : op) : Prop := (invoked a ≤ invoked b)%N.
 
-(** The primary numbers writes and flushes as they are invoked. An unanswered one may never have
-    reached it. *)
+(** The primary numbers writes and flushes as they are invoked, and the blocks of one request in
+    any order. An unanswered one may never have reached it. *)
 Record write_order (E W : list op) : Prop := {
-  write_order_sorted : StronglySorted invoked_first W;
-  write_order_sound o : o ∈ W → o ∈ E ∧ ¬ is_read o;
+  write_order_sorted : StronglySorted invoked_no_later W;
+  write_order_part : W ⊆+ E;
+  write_order_writes o : o ∈ W → ¬ is_read o;
   write_order_complete o : o ∈ E → ¬ is_read o → complete o → o ∈ W }.
 
 (** The writes of [P], with its flushes and the reads that happen before it. *)
@@ -41,3 +42,7 @@ Definition designated_holds_prefix `{!settings} (s : cluster) (b : ballot) : Pro
 (** [writes] ends in [r], and each ballot after the one that sent [r] starts from all of [writes]. *)
 Definition held_ever_after `{!settings} (s : cluster) (writes : list (ballot * io)) (r : io) : Prop :=
   ∃ t, last writes = Some (t, r) ∧ ∀ b, t < b → started s b → writes `prefix_of` log (source s b).
+
+(** However the run goes on, [p] cannot answer the request in its slot [i]. *)
+Definition never_answered `{!settings} (w : world) (p : node) (i : slot) : Prop :=
+  ∀ run w', steps w run = Some w' → step w' (RespondIo p i) = None.

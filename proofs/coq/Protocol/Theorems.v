@@ -113,4 +113,40 @@ Section theorems.
       apply step_inversion in Hstep as [Hguards ->].
       by apply (secured_stable w1 _ _ _ _ S1 (effect_grows Hfence w1 a S1 Hguards)).
   Qed.
+
+  (** Slot [x] holds the request [r], which waits for a quorum that it will never have. *)
+  Local Notation stuck s x r := (linked s 0 x True (Some (r, None))).
+
+  Lemma stuck_is_untouched (s : state) x r a :
+    invariant s → stuck s x r → Forall holds (guards s a) → slot_of s a ≠ Some x.
+  Proof.
+    intros I [[_ [=]]|(_ & j & Hj & [[_ [=]]|(_ & n & Hcut & Hwaits)])] Ha Hslot.
+    destruct a as [|b i r'| | |p i| |]; try done; injection Hslot as <-; cbn [fst snd] in Hj, Hcut.
+    - destruct (invoke_guards _ _ _ _ Ha) as [_ Hfree]. cbn [fst snd] in Hfree. congruence.
+    - revert Ha. open_guards. unfold job_in. rewrite Hj. intros (_ & Hconfirmed & Hpersisted & _).
+      destruct Hwaits as [[Hr%Hconfirmed ?]|[Hr%Hpersisted ?]];
+        (eapply (cut_off_unreplicated s I p n), Hr; [done|cbn; lia]).
+  Qed.
+
+  (** The history keeps a deposed primary's reads and synchronous writes. None of them succeeds. *)
+  Theorem deposed_are_mute w b e i r w' :
+    reachable w → b < e → started w e → primary_of w b ≠ primary_of w e →
+    reads r || synchronous r → step w (InvokeIo b i r) = Some w' →
+    never_answered w' (primary_of w b) i.
+  Proof.
+    intros S%(reachable_sound Hfence) Hlt He Hother Hwaits Hstep run w'' Hrun.
+    pose proof (sound_cluster _ S) as I. set (x := (primary_of w b, i)).
+    apply (steps_induction (λ w, sound w ∧ stuck w x r)) in Hrun as [S' Hstuck].
+    - unfold step. case_decide as Ha; [|done].
+      by destruct (stuck_is_untouched w'' x r _ (sound_cluster _ S') Hstuck Ha).
+    - intros w1 a w2 [S1 Hstuck] Hnext. split; [by eapply step_keeps_sound|].
+      apply step_inversion in Hnext as [Ha ->]. pose proof (sound_cluster _ S1) as I1.
+      eapply (linked_stable Hfence w1 a I1 Ha), Hstuck; [by eapply stuck_is_untouched|done].
+    - split; [by eapply step_keeps_sound|]. apply step_inversion in Hstep as [Ha ->].
+      right. split; [done|]. eexists. split; [by apply invoke_job|right].
+      rewrite new_job_io, new_job_index. split; [done|]. eexists. split.
+      + apply (cut_off_stable w _ I (effect_grows Hfence _ _ I Ha)), (replaced_is_cut_off _ I b e); auto.
+        apply (invoke_guards _ _ _ _ Ha).
+      + destruct (reads r); auto.
+  Qed.
 End theorems.
