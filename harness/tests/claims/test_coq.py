@@ -7,6 +7,8 @@ import pytest
 
 from durcut.harness._claims.claim import ClaimError
 from durcut.harness._engines.coq.build import Build, build_file
+from durcut.harness._engines.coq.project import Project, closure
+from durcut.harness._tools import process
 from durcut.harness._tools.process import Deadline
 
 pytestmark = pytest.mark.skipif(not shutil.which("coqc"), reason="Coq is not installed")
@@ -263,6 +265,19 @@ def test_a_project_cannot_change_the_logic_or_load_unhashed_text(proofs, tmp_pat
     proofs.folder.write("_CoqProject", "-Q theories Mine -arg -type-in-type")
     with pytest.raises(ClaimError, match="the only -arg allowed is -w"):
         proofs.outcome()
+
+
+@pytest.mark.parametrize(("name", "most_runs"), [("plain", 2), ("two words", 6)])
+def test_a_chain_of_imports_is_found_whole(tmp_path, monkeypatch, name, most_runs):
+    files = [tmp_path / name / f"M{n}.v" for n in range(5)]
+    files[0].parent.mkdir()
+    for n, file in enumerate(files):
+        file.write_text(f"Require M{n - 1}.\n" * (n > 0))
+    runs, run = [], process.run
+    monkeypatch.setattr(process, "run", lambda *given: runs.append(given) or run(*given))
+    sources = Project(files[0].parent).sources(files[-1:], Deadline(300))
+    assert [source.path for source in closure(sources)] == files
+    assert len(runs) <= most_runs
 
 
 def test_a_cycle_is_reported(proofs):

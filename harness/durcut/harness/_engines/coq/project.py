@@ -10,7 +10,7 @@ from pathlib import Path
 from durcut.harness._claims.claim import ClaimError
 from durcut.harness._claims.text import read_text
 from durcut.harness._tools import folders, process
-from durcut.harness._tools.process import Deadline
+from durcut.harness._tools.process import Deadline, Finished
 from durcut.harness._tools.programs import COQ, Program
 
 NAME = r"[^\W\d][\w']*(?:\.[^\W\d][\w']*)*"
@@ -86,7 +86,7 @@ class Project:
     def sources(self, files: Sequence[Path], deadline: Deadline) -> list[Source]:
         """One `Source` for each of `files`. Raises `ToolMissing`."""
         files = [file.resolve() for file in files]
-        needs: dict[Path, list[Path]] = {}
+        needs = self._needs(sorted({*files, *self._likely_needs(files, deadline)}), deadline)
         while fresh := sorted({*files, *(n for ns in needs.values() for n in ns)} - needs.keys()):
             needs |= self._needs(fresh, deadline)
 
@@ -102,9 +102,19 @@ class Project:
 
         return [source(file, ()) for file in files]
 
-    def _needs(self, files: Sequence[Path], deadline: Deadline) -> dict[Path, list[Path]]:
+    def _coqdep(self, files: Sequence[Path], deadline: Deadline, *options: str) -> Finished:
         paths = [word for root in self.roots for word in (root.flag, str(root.folder), root.name)]
-        finished = process.run([COQDEP.path(), *paths, *map(str, files)], deadline, Path("/"))
+        command = [COQDEP.path(), *options, *paths, *map(str, files)]
+        return process.run(command, deadline, Path("/"))
+
+    def _likely_needs(self, files: Sequence[Path], deadline: Deadline) -> list[Path]:
+        """Spares a run of coqdep for each level of imports. It misses paths that have spaces."""
+        words = self._coqdep(files, deadline, "-sort").output.split()
+        named = (Path(os.path.normpath(Path("/", word))) for word in words if word.endswith(".v"))
+        return [file for file in named if self._owns(file) and os.path.isfile(file)]
+
+    def _needs(self, files: Sequence[Path], deadline: Deadline) -> dict[Path, list[Path]]:
+        finished = self._coqdep(files, deadline)
         if finished.status:
             raise ClaimError(f"coqdep: {finished.last_lines(5)}")
         needs = {}
