@@ -4,6 +4,7 @@ import dataclasses
 import gzip
 import json
 import lzma
+import re
 import shutil
 from pathlib import Path
 
@@ -94,15 +95,24 @@ def test_a_limit_leaves_the_verdict_uncertified(limit, reason):
     assert reason in result.certification
 
 
-def test_a_broken_proof_builds_no_validator(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("Validator.v", r"forallb \(λ L, .* Ls", "true", r"Validator\.v does not compile"),
+        ("Refute.v", r"(?s)Proof\.\n  unfold refutes.*", "Admitted.", "(?s)closed.*refutes_sound"),
+        ("Extract.v", r"Redirect .*", "", "its assumptions are not listed"),
+    ],
+    ids=["wrong", "admitted", "unlisted"],
+)
+def test_a_broken_proof_builds_no_validator(tmp_path, monkeypatch, file, old, new, message):
     shutil.copytree(folders.suite_root() / "proofs/coq", tmp_path / "proofs/coq")
-    validator = tmp_path / "proofs/coq/Certify/Validator.v"
-    check = "&& forallb (λ L, forallb (flush_by L.1) L.2) Ls"
-    assert check in validator.read_text()
-    validator.write_text(validator.read_text().replace(check, "&& true"))
+    proof = tmp_path / "proofs/coq/Certify" / file
+    text, edits = re.subn(old, new, proof.read_text(), count=1)
+    assert edits
+    proof.write_text(text)
     monkeypatch.setattr(folders, "suite_root", lambda: tmp_path)
     monkeypatch.setattr(build, "_built", {})
-    with pytest.raises(durcut.CannotCertify, match=r"Validator\.v does not compile"):
+    with pytest.raises(durcut.CannotCertify, match=message):
         durcut.certify(PASSES)
 
 

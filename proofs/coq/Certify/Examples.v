@@ -48,13 +48,3 @@ Proof.
   eexists (History (Some 0) ([write 1 1 false false; ok 1] ++ read 1)), _, [(0, 2)].
   split; [by vm_compute|]. rewrite <-verdict_violation. by vm_compute.
 Qed.
-
-(** All that [durcut check --certify] relies on, under one name, so that one run of coqchk covers it. *)
-Theorem answers_are_right m h :
-  (∀ c, validate m h c = true → consistent m h)
-  ∧ (∀ witness, refutes m h witness = true → violation m h)
-  ∧ (verdict m h = Some true ↔ consistent m h)
-  ∧ (verdict m h = Some false ↔ violation m h).
-Proof.
-  split_and!; [apply validate_sound|apply refutes_sound|apply verdict_consistent|apply verdict_violation].
-Qed.

@@ -70,4 +70,5 @@ End acceptor.
 Definition logged_settings (f : nat) : settings := Settings f (λ v, v) OnSeenBallot.
 Definition node_set (nodes : list node) : gset node := list_to_set nodes.
 
+Redirect "assumptions" Print Assumptions follow_reachable.
 Extraction "acceptor.ml" logged_settings node_set initial_world follow refusals.

@@ -77,11 +77,7 @@ class Audit:
         """Why Coq's run on this file, in `folder`, does not establish the claim."""
         if finished.status:
             return self._explain(finished)
-        listing = folder / "assumptions.out"
-        assumptions = listing.read_text(encoding="utf-8").strip() if listing.exists() else ""
-        if assumptions != _CLOSED:
-            return f"{self._theorem} is not closed under the global context:\n{assumptions}"
-        return None
+        return unclosed(self._theorem, folder)
 
     def _explain(self, finished: Finished) -> str:
         if error := re.search(r'^File ".*", line (\d+).*\nError:((?s:.*))', finished.output, re.M):
@@ -91,6 +87,16 @@ class Audit:
                 if line <= 0:
                     return step.failure + (f":\n{error[2].strip()}" if step.quotes_coq else "")
         return f"coqc ended with status {finished.status}:\n{finished.last_lines()}"
+
+
+def unclosed(theorem: str, folder: Path) -> str | None:
+    """An objection, unless `Redirect "assumptions" Print Assumptions`, run there, found none."""
+    listing = folder / "assumptions.out"
+    assumptions = listing.read_text(encoding="utf-8").strip() if listing.exists() else ""
+    if assumptions == _CLOSED:
+        return None
+    found = assumptions or "its assumptions are not listed"
+    return f"{theorem} is not closed under the global context:\n{found}"
 
 
 def _shape(name: str, refuted: bool) -> list[_Step]:

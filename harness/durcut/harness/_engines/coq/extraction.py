@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from durcut.harness._claims.cache import digest
+from durcut.harness._engines.coq.audit import unclosed
 from durcut.harness._engines.coq.build import CompileError, build_file
 from durcut.harness._tools import folders, process
 from durcut.harness._tools.process import Deadline
@@ -14,9 +15,15 @@ _FLAGS = ("-w", "-a", "-inline", "100")
 
 
 def build_program(extraction: Path, driver: Sequence[Path], deadline: Deadline) -> Path:
-    """`extraction` is a Coq file that writes one OCaml module. Raises what `build_file` does."""
+    """Raises what `build_file` does.
+
+    `extraction` is a Coq file that writes one OCaml module, and lists the assumptions of the
+    theorem about it. A proof that is admitted compiles, so that is not enough.
+    """
     compiler = OCAML.version()
     extracted = build_file(extraction, deadline)
+    if objection := unclosed(f"the theorem of {extraction.name}", extracted):
+        raise CompileError(objection)
     files = [*extracted.glob("*.mli"), *extracted.glob("*.ml"), *driver]
     sources = {file.name: file.read_text(encoding="utf-8") for file in files}
     store = folders.cache() / "extracted"
