@@ -3,6 +3,7 @@
 import gzip
 import json
 import lzma
+import shlex
 import shutil
 import subprocess
 import sys
@@ -96,3 +97,17 @@ def test_compare_takes_both_sides_from_one_file_but_no_device_twice():
     assert status == 0 and "31 covered, 0 not covered" in out and "Rollbaccine" in out
     twice = ("--above-device", "253:0", "--below-device", "253,0")
     assert durcut("compare", BOTH, *twice)[0] == durcut("compare", NVME, NVME)[0] == 2
+
+
+@pytest.mark.parametrize(("cache", "status"), [("writeback", 0), ("unsafe", 1)])
+def test_a_cache_that_holds_writes_back_is_judged_on_one_machines_clock(tmp_path, cache, status):
+    load = 'fio --name=a --ioengine=nbd --uri="$uri" --size=256k --rw=randwrite --fsync=8'
+    cached = f"--filter=log --filter=cache nbd socket=$unixsocket logfile=above cache={cache}"
+    server = f"nbdkit -U - {cached} --run {shlex.quote(load)}"
+    storage = "nbdkit -U - --filter=log memory 1M logfile=below --run".split()
+    subprocess.run([*storage, server], cwd=tmp_path, capture_output=True, check=True)
+    found, out, _ = durcut("compare", "above", "below", "--same-machine", "--json", cwd=tmp_path)
+    result = json.loads(out)
+    assert (found, result["method"], result["flushes"]) == (status, "time", 7)
+    assert len(result["uncovered"]) == 7 * status
+    assert durcut("compare", "above", "below", cwd=tmp_path)[0] == 3

@@ -149,8 +149,8 @@ impl Reader {
             .extend(Vec::<String>::deserialize(&imported["warnings"]).unwrap_or_default());
         // Its times count from the trace's first event.
         summary.start = imported["start"].as_u64().map(|_| 0);
-        let clock = imported["to_wall_clock"].as_i64().zip(imported["start"].as_u64());
-        summary.to_wall_clock = clock.map(|(to_wall, start)| to_wall.wrapping_add_unsigned(start));
+        summary.subtracted = imported["start"].as_u64().unwrap_or(0);
+        summary.to_wall_clock = imported["to_wall_clock"].as_i64();
         self.last_marks = imported["last_marks"].clone();
     }
 }

@@ -13,7 +13,7 @@ use crate::write_log::is_write_log;
 
 /// Leaves room for comments before the first event.
 const SNIFFED: u64 = 64 << 10;
-const LONGEST_HEADER: u64 = 1 << 20;
+const LONGEST_HEADER: u64 = 17 << 20;
 
 pub struct Input<'a> {
     pub(super) path: Option<PathBuf>,
@@ -73,10 +73,13 @@ fn read_head(stream: &mut (impl Read + Send), head: &mut Vec<u8>) -> io::Result<
         return Ok(());
     }
     let whole = Cursor::new(std::mem::take(head)).chain(plain);
-    let mut text = BufReader::new(decode::transcode(Box::new(whole))?).take(LONGEST_HEADER);
+    let mut text = BufReader::new(decode::transcode(Box::new(whole))?).take(SNIFFED);
     while head.trim_ascii().is_empty() && text.read_until(b'\n', head)? > 0 {}
     if !head.trim_ascii_start().starts_with(b"{") {
-        text.take(SNIFFED).read_to_end(head)?;
+        text.read_to_end(head)?;
+    } else if !head.ends_with(b"\n") {
+        text.set_limit(LONGEST_HEADER);
+        text.read_until(b'\n', head)?;
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Where a format's reader puts what it finds.
 
+use std::str::Utf8Chunk;
+
 use foldhash::HashMap;
 
 use super::event::{At, Event, Outcome, Request, What};
@@ -32,7 +34,10 @@ impl<'a> Output<'a> {
             return Err(format!("the trace has more than the limit of {MAX_DEVICES} devices"));
         }
         self.by_name.insert(name.into(), device);
-        self.summary.devices.push(String::from_utf8_lossy(name).into_owned());
+        // Names that differ only in bytes that are no UTF-8 must stay apart.
+        let spell =
+            |chunk: Utf8Chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+        self.summary.devices.push(name.utf8_chunks().map(spell).collect());
         Ok(device)
     }
 

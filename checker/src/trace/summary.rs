@@ -67,7 +67,11 @@ pub struct Summary {
     pub warnings: Vec<String>,
     /// The time of the first event.
     pub start: Option<u64>,
-    /// What turns a time into nanoseconds since 1970.
+    /// What `import` has taken off each time.
+    pub subtracted: u64,
+    /// When it is known to have been recording, if that is longer than its requests show.
+    pub recording: Option<(u64, u64)>,
+    /// What turns a time, as it was recorded, into nanoseconds since 1970.
     pub to_wall_clock: Option<i64>,
 }
 
@@ -84,8 +88,15 @@ impl Summary {
             truncated: false,
             warnings: Vec::new(),
             start: None,
+            subtracted: 0,
+            recording: None,
             to_wall_clock: None,
         }
+    }
+
+    pub(super) fn was_recording(&mut self, time: u64) {
+        let (first, last) = self.recording.unwrap_or((time, time));
+        self.recording = Some((first.min(time), last.max(time)));
     }
 
     pub(crate) fn lost(&mut self, warning: String) {

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import json
 import random
 import re
 
@@ -57,6 +58,27 @@ def test_imported_histories_compare_as_their_traces_do(traces):
     assert [f["seconds"] for f in imported["uncovered"]] == [
         f["seconds"] for f in direct["uncovered"]
     ]
+
+
+@pytest.mark.parametrize(
+    ("run", "verdict"), [("dm-shuffled", "consistent"), ("dm-shuffled-no-flush", "violation")]
+)
+def test_imported_blktraces_keep_their_common_clock(traces, run, verdict):
+    sides = [as_history(str(traces.samples / run / f"{name}.{FIRST}")) for name in ("dm-0", "vdc")]
+    assert compare(*sides, Layer())["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("run", "verdict"),
+    [("dm-crypt", "consistent"), ("dm-shuffled", "undecided"), ("dm-shuffled-no-flush", "violation")],
+)
+def test_a_time_of_day_that_is_a_little_off_convicts_nobody(traces, run, verdict):
+    """The trace above is made to look like nbdkit's, on a clock that is 10 ms behind."""
+    sides = [as_history(str(traces.samples / run / f"{name}.{FIRST}")) for name in ("dm-0", "vdc")]
+    header, *events = map(json.loads, sides[0].data.splitlines())
+    header["imported"]["format"] = "nbdkit-log"
+    header["imported"]["to_wall_clock"] -= 10_000_000
+    assert compare([header, *events], sides[1], Layer(same_machine=True))["verdict"] == verdict
 
 
 def test_one_flush_that_goes_missing_is_noticed(traces):

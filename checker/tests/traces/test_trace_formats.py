@@ -100,6 +100,11 @@ def test_an_imported_history_gets_the_same_answers(traces):
         assert verdicts[0].undecided.advice == verdicts[1].undecided.advice
 
 
+def test_a_long_header_still_marks_an_import(traces):
+    header = json.dumps({"durcut": 1, "note": "x" * 2_000_000, "imported": {}})
+    assert durcut.check(traces.of(header)).verdict == "undecided"
+
+
 def test_without_its_mark_an_imported_history_is_well_formed(traces):
     header, *lines = as_history(str(traces.samples / "nvme/nbdkit.log.xz")).data.splitlines()
     header = json.loads(header) | {"imported": None}
@@ -168,6 +173,16 @@ def test_a_gap_in_the_files_is_a_loss(tmp_path, cpus):
 def test_a_missing_last_file_shows_where_requests_changed_processor(tmp_path, traces):
     (tmp_path / "dm-0.blktrace.0").write_bytes(traces.plain("dm-crypt/dm-0.blktrace.0"))
     assert one(tmp_path / "dm-0.blktrace.0")["lossy"]
+
+
+def test_a_missing_last_file_shows_if_the_trace_was_started_there(tmp_path, traces):
+    found = []
+    for run, disk in DISKS.items():
+        (tmp_path / f"{run}.blktrace.0").write_bytes(traces.plain(f"{run}/{disk}.blktrace.0"))
+        records = traces.records(traces.plain(f"{run}/{disk}.blktrace.1"))
+        found.append(any(fields[5] == 1 << 26 | 1 for fields, _ in records))
+        assert warns(one(tmp_path / run), "note of the start is missing") == found[-1]
+    assert any(found)
 
 
 def test_events_that_the_kernel_dropped_are_noticed_without_a_gap(traces, cpus):
@@ -333,6 +348,11 @@ def test_lines_missing_from_nbdkits_log_are_a_loss(traces, gone):
     lines = traces.plain("nvme/nbdkit.log").splitlines(keepends=True)
     assert not one(traces.of(b"".join(lines)))["lossy"]
     assert one(traces.of(b"".join(x for n, x in enumerate(lines) if n not in gone)))["lossy"]
+
+
+def test_names_that_are_not_utf_8_stay_apart(traces):
+    log = traces.of(b"fio version 2 iolog\n\xbc write 0 1\n\xdc sync 0 0\n")
+    assert [report["device"] for report in stats(log)] == ["\\xbc", "\\xdc"]
 
 
 def test_fios_version_2(traces):

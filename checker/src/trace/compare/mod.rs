@@ -177,7 +177,7 @@ fn relate(
     if promises.is_empty() {
         return Err("the trace above has no FUA write, and no flush after a write".into());
     }
-    let clock = shared_clock(above, below, layer)?;
+    let clock = Clock::shared(above, below, layer)?;
     let shifts = match layer.shift {
         _ if below.devices > 1 => Vec::new(),
         Some(shift) => vec![shift],
@@ -194,7 +194,8 @@ fn relate(
                 None if one_clock::looks_swapped(above, below, shift, clock) => {
                     return Err(SWAPPED.into());
                 }
-                None => continue,
+                None if clock.is_sure() => continue,
+                None => {}
             }
         }
         match two_clocks::align(above, below, promises, &segments) {
@@ -229,33 +230,6 @@ fn refuse_unfit(above: &Timeline, below: &Timeline) -> Result<(), String> {
         () => return Ok(()),
     };
     Err(format!("{} {}; record that side with blktrace", lack.0.title(), lack.1))
-}
-
-fn shared_clock(
-    above: &Timeline,
-    below: &Timeline,
-    layer: &Layer,
-) -> Result<Option<Clock>, String> {
-    /// Two traces that put the kernel's start within this many nanoseconds are of one boot.
-    const ONE_BOOT: u64 = 10_000_000;
-    /// Times of day are taken a little apart from the kernel's own, or rounded.
-    const SLACK: u64 = 20_000;
-    let walls = above.summary.to_wall_clock.zip(below.summary.to_wall_clock);
-    let are_binary = [above, below].iter().all(|side| side.summary.format == Format::Blktrace);
-    let is_one_boot = are_binary && walls.is_some_and(|(a, b)| a.abs_diff(b) < ONE_BOOT);
-    let are_timed = above.is_timed && below.is_timed;
-    match walls {
-        _ if are_timed && (layer.same_file || is_one_boot) => {
-            Ok(Some(Clock { ahead: 0, slack: 0 }))
-        }
-        _ if !layer.same_machine => Ok(None),
-        Some((upper, lower)) if are_timed => {
-            Ok(Some(Clock { ahead: upper.wrapping_sub(lower), slack: SLACK }))
-        }
-        _ => Err("--same-machine needs times of day, which only a binary blktrace and nbdkit's \
-                  log have"
-            .into()),
-    }
 }
 
 fn judge(

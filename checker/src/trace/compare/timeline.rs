@@ -80,6 +80,8 @@ impl Timeline {
         if let Some(place) = crash {
             summary.warnings.push(format!("all after the crash at line {place} is left out"));
         }
+        let (since, until) = summary.recording.unwrap_or((NEVER, 0));
+        let until = if crash.is_some() { 0 } else { until.min(LATEST) };
         writes.sort_unstable_by_key(|span| span.invoked);
         flushes.sort_unstable_by_key(|span| span.invoked);
         Ok(Timeline {
@@ -88,8 +90,8 @@ impl Timeline {
             writes,
             flushes,
             is_timed,
-            first,
-            last: clocks.into_iter().max().unwrap_or(0),
+            first: first.min(since),
+            last: clocks.into_iter().fold(until, Instant::max),
             first_unanswered: in_flight.values().map(|flight| flight.0).min().unwrap_or(NEVER),
         })
     }

@@ -24,6 +24,7 @@ const PASSTHROUGH: u64 = 1 << 25;
 const NOTIFY: u64 = 1 << 26;
 const DISCARD: u64 = 1 << 29;
 const FUA: u64 = 1 << 31;
+const NOTE_OF_PROCESS: u8 = 0;
 const NOTE_OF_TIME: u8 = 1;
 
 /// How many events may stand between one and its place in time. `blktrace -o -` writes whole
@@ -69,6 +70,11 @@ pub(in crate::trace) fn read(
     }
     // The other processors went on after one file's end.
     output.summary.lossy |= output.summary.truncated && files.len() > 1;
+    let is_from_kernel = files.iter().any(|file| file.names_processes);
+    if is_from_kernel && output.summary.to_wall_clock.is_none() {
+        let warning = "the kernel's note of the start is missing, so a processor's file is too";
+        output.summary.lost(warning.into());
+    }
     sequences.finish(&mut output.summary);
     kernel.finish(output);
     if output.summary.events == 0 && !output.summary.truncated {
@@ -118,6 +124,8 @@ struct Records<'a> {
     disorder: usize,
     sorted: VecDeque<(Stamp, Option<Record>)>,
     has_ended: bool,
+    /// The kernel does, and a tool that makes up a trace need not.
+    names_processes: bool,
 }
 
 impl<'a> Records<'a> {
@@ -128,6 +136,7 @@ impl<'a> Records<'a> {
             disorder,
             sorted: VecDeque::new(),
             has_ended: false,
+            names_processes: false,
         }
     }
 
@@ -182,8 +191,10 @@ impl<'a> Records<'a> {
             let is_whole = self.bytes.fill(&mut wall)?;
             let wall = number(&wall[..4]) * 1_000_000_000 + number(&wall[4..]);
             summary.to_wall_clock = is_whole.then_some(wall.wrapping_sub(time) as i64);
+            summary.was_recording(time);
             return Ok(is_whole);
         }
+        self.names_processes |= bits & NOTIFY != 0 && bits as u8 == NOTE_OF_PROCESS;
         if !self.bytes.skip(payload)? {
             return Ok(false);
         }

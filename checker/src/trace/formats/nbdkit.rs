@@ -86,6 +86,7 @@ impl Log {
             let is_title = output.summary.events == 0;
             return if is_title { Ok(()) } else { Err(expected("a date and a time", line)) };
         }
+        at.time.into_iter().for_each(|time| output.summary.was_recording(time));
         let first = words.next();
         let Some(connection) = first.strip_prefix(b"connection=") else {
             if !matches!(first, [b'A'..=b'Z' | b'.', ..]) {
