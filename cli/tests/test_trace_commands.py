@@ -104,7 +104,7 @@ def test_a_cache_that_holds_writes_back_is_judged_on_one_machines_clock(tmp_path
     load = 'fio --name=a --ioengine=nbd --uri="$uri" --size=256k --rw=randwrite --fsync=8'
     cached = f"--filter=log --filter=cache nbd socket=$unixsocket logfile=above cache={cache}"
     server = f"nbdkit -U - {cached} --run {shlex.quote(load)}"
-    storage = "nbdkit -U - --filter=log memory 1M logfile=below --run".split()
+    storage = ["nbdkit", "-U", "-", "--filter=log", "memory", "1M", "logfile=below", "--run"]
     subprocess.run([*storage, server], cwd=tmp_path, capture_output=True, check=True)
     found, out, _ = durcut("compare", "above", "below", "--same-machine", "--json", cwd=tmp_path)
     result = json.loads(out)

@@ -70,7 +70,11 @@ def test_imported_blktraces_keep_their_common_clock(traces, run, verdict):
 
 @pytest.mark.parametrize(
     ("run", "verdict"),
-    [("dm-crypt", "consistent"), ("dm-shuffled", "undecided"), ("dm-shuffled-no-flush", "violation")],
+    [
+        ("dm-crypt", "consistent"),
+        ("dm-shuffled", "undecided"),
+        ("dm-shuffled-no-flush", "violation"),
+    ],
 )
 def test_a_time_of_day_that_is_a_little_off_convicts_nobody(traces, run, verdict):
     """The trace above is made to look like nbdkit's, on a clock that is 10 ms behind."""
