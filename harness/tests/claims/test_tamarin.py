@@ -222,6 +222,13 @@ def test_an_attack_is_told_and_drawn_however_the_theory_was_saved(folder, encodi
 
 
 @real
+def test_an_attack_found_by_induction_keeps_its_last_step(folder):
+    lemma = 'lemma secret [use_induction]: "All key #i. Took(key) @ i ==> F"'
+    folder.edit("courier.spthy", 'lemma secret: "All m #i #j. Sent(m) @ i & K(m) @ j ==> F"', lemma)
+    assert folder.outcome(**REFUTED).counterexample == ["1. The attacker takes key1."]
+
+
+@real
 def test_the_attack_told_is_that_of_the_named_lemma(folder):
     proof = "simplify\nsolve( Sent( m ) @ #i )\ncase Send\nSOLVED\nqed"
     folder.edit("courier.spthy", '"Ex m #i. Sent(m) @ i"', f'"Ex m #i. Sent(m) @ i"\n{proof}')

@@ -25,6 +25,7 @@ def read_steps(graph: Mapping[str, Any], theory: Theory) -> list[Step]:
     nodes = {
         node["jgnId"]: node
         for node in [*graph["jgNodes"], *(node for each in clustered for node in each["jgcNodes"])]
+        if node["jgnType"] != "lastAtom"  # induction's mark, which has the id of the last step
     }
     before: dict[str, list[str]] = defaultdict(list)
     for edge in [*graph["jgEdges"], *(edge for each in clustered for edge in each["jgcEdges"])]:
