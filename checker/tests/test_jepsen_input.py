@@ -9,6 +9,7 @@ import pytest
 
 import durcut
 from durcut import HistoryError, check_linearizable
+from durcut.checker._general import Written, check_any
 
 PUBLISHED = Path(__file__).parents[3] / "shared" / "histories" / "porcupine"
 
@@ -59,6 +60,8 @@ FORMS = {
     "json lines": lambda seen: "\n".join(map(json.dumps, objects(seen))),
     "history.txt": log,
     "old log": lambda seen: log(seen, "INFO  jepsen.util - "),
+    "log in colour": lambda seen: log(seen, "\x1b[34mINFO jepsen.util - ", "\x1b[0m\n"),
+    "log with named processes": lambda seen: log(seen, "INFO jepsen.util - client-"),
     "log with old Mac line ends": lambda seen: log(seen, end="\r"),
     "log with a long set-up": lambda seen: (
         "2020-01-01 10:00:00,000 INFO [main] jepsen.core: installing\n" * 6000
@@ -124,6 +127,20 @@ def test_values_are_equal_as_in_clojure(written, read, same, tmp_path):
     assert bool(check_linearizable(saved(tmp_path, write_then_read(written, read)))) == same
 
 
+@pytest.mark.parametrize("text", ["[]\n", "()"])
+def test_an_empty_history_is_refused_as_such(text, tmp_path):
+    with pytest.raises(HistoryError, match="there is no operation"):
+        check_any(saved(tmp_path, text))
+
+
+def test_an_initial_number_compares_as_the_historys_do(tmp_path):
+    path = saved(tmp_path, "0 :invoke :read nil\n0 :ok :read 0.0\n")
+    assert check_linearizable(path, initial=Written("0.0"))
+    assert not check_linearizable(path, initial=Written("0"))
+    as_json = [{"process": 0, "type": kind, "f": "read", "value": 0.0} for kind in ("invoke", "ok")]
+    assert check_linearizable(as_json, initial=0.0) and check_linearizable(as_json, initial=0)
+
+
 def test_bytes_that_are_not_utf8_stay_apart(tmp_path):
     for read, same in ('"é"', True), ('"è"', False):
         path = saved(tmp_path, write_then_read('"é"', read).encode("latin-1"))
@@ -137,6 +154,7 @@ INVOKE = "{:process 0 :type :invoke :f :read}\n"
     ("text", "line", "cause"),
     [
         ("", 1, "there is no operation"),
+        ("0 :invoke :read nil\n0 :okay :read 1\n", 2, "the :type is :okay"),
         (INVOKE + INVOKE, 2, "process 0 invokes again, but its operation on line 1"),
         (INVOKE + "{:process 1 :type :ok :f :read}\n", 2, "process 1 has no operation"),
         (INVOKE + "{:process 0 :type :ok :f :write}\n", 2, "another :f"),

@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
@@ -104,6 +105,61 @@ def test_the_assertion_fails_where_nothing_was_tested(history):
         assert_linearizable(history)
 
 
+def test_the_assertion_fails_where_every_read_was_ignored():
+    with pytest.raises(AssertionError, match="nothing was tested"):
+        assert_linearizable(call("read"), initial=0)
+
+
+def test_transactions_that_only_write_test_little():
+    for value in [["w", "x", 1]], ["key", [["w", "x", 1]]]:
+        result = check_linearizable(call("txn", value, value))
+        assert result.warnings == ("little was tested: only writes completed",)
+
+
+def test_values_in_a_field_of_another_name_are_refused():
+    history = call("write", 1, 1) + call("read", result=2)
+    for entry in history:
+        entry["val"] = entry.pop("value")
+    with pytest.raises(HistoryError, match="line 1: the :write has no :value"):
+        check_linearizable(history)
+    assert check_linearizable(call("write") + call("read"))
+
+
+def test_a_response_may_not_leave_out_a_write():
+    history = call("txn", [["w", "x", 1], ["r", "y", None]], [["r", "y", None]])
+    with pytest.raises(HistoryError, match='line 1: the response leaves out the write of "x"'):
+        check_linearizable(history)
+
+
+@pytest.mark.parametrize(("seen", "verdict"), [(1, "consistent"), (2, "violation")])
+def test_a_transaction_that_reads_may_be_invoked_with_nil(seen, verdict):
+    history = call("write", [["w", "x", 1]]) + call("read", kind="info")
+    result = check_linearizable(history + call("read", result=[["r", "x", seen]]))
+    assert (result.model, result.verdict) == ("multi-register", verdict)
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        call("put", ["k", 1]) + call("get", "k", 1),
+        call("write", ["k", 1]) + call("read", "k", ["k", 1]),
+        call("get", ["k", None], ["k", None]) + call("put", 1),
+        call("acquire", ["k", None]) + call("acquire"),
+    ],
+)
+def test_keys_in_only_some_values_are_refused(history):
+    with pytest.raises(HistoryError, match=r"line 3: expected the value \[key ...\], as on line 1"):
+        check_linearizable(history)
+
+
+@pytest.mark.parametrize(("times", "warns"), [((1, 9, 2, 3), True), ((1, 2.5, 2.5, 9), False)])
+def test_a_violation_says_if_the_entries_are_not_in_order_of_time(times, warns):
+    entries = call("write", 1) + call("read", process=1)
+    result = check_linearizable([e | {"time": t} for e, t in zip(entries, times, strict=True)])
+    assert result.verdict == "violation"
+    assert any("line 3 has an earlier :time than line 2" in w for w in result.warnings) == warns
+
+
 def test_a_model_in_python_agrees_with_the_built_in_one():
     rng, verdicts = random.Random(1), set()
     for _ in range(300):
@@ -158,7 +214,7 @@ def test_values_arrive_hashable(tmp_path):
         '0 :invoke :f [:a {"b" #{1}} 1/2 0.5 18446744073709551617 #t nil]\n0 :ok :f nil'
     )
     check_linearizable(path, model(step=lambda _, state, op: seen.append(op.value) or [op.value]))
-    assert seen == [("a", {"b": {1}}, Fraction(1, 2), 0.5, 2**64 + 1, ("t", None))]
+    assert seen[0] == ("a", {"b": {1}}, Fraction(1, 2), 0.5, 2**64 + 1, ("t", None))
 
 
 @pytest.mark.parametrize(
@@ -181,6 +237,47 @@ def test_a_broken_model_gives_no_verdict(members, cause):
     history = at_once(call("write", 1), call("write", 2, kind="info"))
     with pytest.raises(ModelError, match=cause):
         check_linearizable(history, model(**members))
+
+
+@dataclass(unsafe_hash=True)
+class Cell:
+    value: object = None
+
+
+class PlainCell:
+    def __init__(self):
+        self.value = None
+
+
+@pytest.mark.parametrize(
+    ("initial", "holder", "cause"),
+    [
+        (PlainCell, lambda _, state: state, "a state must be equal by value"),
+        (Cell, lambda _, state: state, "gave two answers"),
+        (lambda: (PlainCell(),), lambda _, state: state[0], "gave two answers"),
+        (lambda: None, lambda self, _: self, "gave two answers"),
+    ],
+)
+def test_a_model_that_changes_its_state_in_place_gives_no_verdict(initial, holder, cause):
+    def step(self, state, op):
+        if op.f == "write":
+            holder(self, state).value = op.value
+        if op.f == "write" or op.result == holder(self, state).value:
+            yield state
+
+    stale = call("write", 1) + call("read", result=1) + call("write", 2) + call("read", result=1)
+    with pytest.raises(ModelError, match=cause):
+        check_linearizable(stale, model(initial=initial(), value=None, step=step))
+
+
+def test_a_state_that_a_generator_returns_is_no_violation():
+    def step(_, state, op):
+        if op.f == "write":
+            return op.value
+        yield state
+
+    with pytest.raises(ModelError, match="must yield the next states, not return 1"):
+        check_linearizable(call("write", 1), model(step=step))
 
 
 def test_an_interrupt_passes_through():

@@ -67,7 +67,8 @@ def test_text_from_the_history_stays_text(check):
 
 def test_a_model_of_ones_own(check):
     status, out, errors = check("h.edn", "--model", "mine.py:Zero", "--json")
-    assert (status, json.loads(out)["model"], errors) == (0, "Zero", "a model may print\n")
+    assert (status, json.loads(out)["model"]) == (0, "Zero")
+    assert set(errors.splitlines()) == {"a model may print"}
     assert check("h.edn", "--model", "mine.py:Zero", "--initial", "1")[0] == 1
 
 

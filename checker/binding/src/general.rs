@@ -16,10 +16,6 @@ fn json(data: &impl serde::Serialize) -> String {
     serde_json::to_string(data).expect("a report is plain data")
 }
 
-fn datum(text: Option<&str>) -> PyResult<Option<Datum>> {
-    text.map(str::parse).transpose().map_err(PyValueError::new_err)
-}
-
 fn mismatch(cause: &str) -> ReadError {
     ReadError::Invalid { line: 0, cause: cause.into() }
 }
@@ -55,7 +51,7 @@ fn answer(
 /// Raises `ValueError` unless `text` is one value in EDN or JSON.
 #[pyfunction]
 pub fn require_value(text: &str) -> PyResult<()> {
-    datum(Some(text)).map(drop)
+    text.parse::<Datum>().map(drop).map_err(PyValueError::new_err)
 }
 
 /// Unless it must be `general`, the content decides which kind of history it is.
@@ -74,7 +70,8 @@ pub fn check_builtin(
 ) -> PyResult<Answer> {
     let model: Option<Builtin> =
         model.map(str::parse).transpose().map_err(PyValueError::new_err)?;
-    let initial = datum(initial)?.unwrap_or(Datum::Nil);
+    let initial = initial.unwrap_or("nil").to_owned();
+    require_value(&initial)?;
     in_background(py, options(None, timeout, memory)?, progress, move |options| {
         let start = Instant::now();
         let file = traces::sniff(source)?;
@@ -90,6 +87,7 @@ pub fn check_builtin(
         Ok(match history {
             Ok(history) => {
                 let model = model.map_or_else(|| Builtin::fitting(&history), Ok)?;
+                let initial = history.value(&initial).map_err(|cause| mismatch(&cause))?;
                 let report = model.check(&history, &initial, options)?;
                 answer(report, listing.then_some(&history), seconds)
             }
@@ -114,7 +112,7 @@ pub fn check_custom(
     memory: Option<usize>,
     progress: Option<Bound<PyAny>>,
 ) -> PyResult<Answer> {
-    let (initial, name) = (datum(initial)?, adaptor.getattr("name")?.extract::<String>()?);
+    let name = adaptor.getattr("name")?.extract::<String>()?;
     let start = Instant::now();
     let history =
         in_background(py, options(None, timeout, memory)?, progress.clone(), |options| {
@@ -124,6 +122,8 @@ pub fn check_custom(
     Ok(match history {
         Ok(history) => {
             let options = options(None, timeout, memory)?;
+            let initial = initial.map(|text| history.value(text)).transpose();
+            let initial = initial.map_err(PyValueError::new_err)?;
             let report =
                 python_model::check(&history, &adaptor, &name, initial, &options, progress)?;
             answer(report, listing.then_some(&history), seconds)

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NoReturn
@@ -16,6 +16,7 @@ from durcut.checker._words import printable
 # A state's entries in the list and the dictionary, and its number.
 _OVERHEAD = 120
 _LONGEST_TEXT = 100
+_MOST_REPEATED = 1000
 
 
 def load(spec: str) -> SequentialModel | type[SequentialModel]:
@@ -37,7 +38,7 @@ def load(spec: str) -> SequentialModel | type[SequentialModel]:
 
 
 class Adaptor:
-    """All but `__init__` is called by the native search. State 0 is the initial one."""
+    """The native search calls all but `__init__` and `confirm`. State 0 is the initial one."""
 
     def __init__(self, model: Any, *initial: object) -> None:
         self.name = printable(getattr(model, "__name__", type(model).__name__))
@@ -53,6 +54,7 @@ class Adaptor:
         self._numbers: dict[object, int] = {}
         self._ops: list[tuple[Op, int, bool]] = []
         self._parts: dict[object, int] = {}
+        self._first_steps: list[tuple[int, int, list[int]]] = []
         self._bytes = 0
 
     def start(self, *initial: object) -> None:
@@ -90,12 +92,31 @@ class Adaptor:
             # A tuple or a string would pass for several states, and None for a violation.
             if not isinstance(states, list | Iterator):
                 raise TypeError(f"it must yield the next states, not return {_brief(states)}")
+            if isinstance(states, Generator):
+                states = _yielded(states)
             numbers = [self._number(after) for after in states]
             if is_read_only and any(number != state for number in numbers):
                 raise ValueError("it changed the state, and yet is_read_only")
         except (Exception, SystemExit) as error:
             self._fail("step", line, error)
+        if len(self._first_steps) < _MOST_REPEATED:
+            self._first_steps.append((state, operation, numbers))
         return numbers, self._bytes
+
+    def confirm(self) -> None:
+        """Asks the first steps again, last first.
+
+        The search remembers each answer, so a model that changes a state in place, or keeps one of
+        its own, could pass any history.
+        """
+        for state, operation, numbers in self._first_steps[::-1]:
+            again, _ = self.step(state, operation)
+            if set(again) != set(numbers) or self._numbers.get(self._states[state]) != state:
+                line = self._ops[operation][1]
+                raise ModelError(
+                    f"{self.name}.step gave two answers for the operation on line {line} in one "
+                    "state: it must depend on its arguments alone, and change neither"
+                )
 
     def describe(self, state: int) -> str:
         return _brief(self._states[state])
@@ -122,6 +143,11 @@ class Adaptor:
             cause = f"a state must be hashable, such as a tuple or a frozenset ({error})"
             raise TypeError(cause) from None
         if number == len(self._states):
+            if _hides_its_fields(state):
+                raise TypeError(
+                    "a state must be equal by value, such as a tuple or a frozen dataclass, "
+                    f"and a {type(state).__name__} is not"
+                )
             self._states.append(state)
             self._bytes += _OVERHEAD + _size(state)
         return number
@@ -141,6 +167,18 @@ class FrozenDict(dict[object, object]):
         raise TypeError("a map from the history cannot be changed; copy it with dict()")
 
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+
+def _yielded(states: Generator[object, None, object]) -> Iterator[object]:
+    returned = yield from states
+    if returned is not None:
+        raise TypeError(f"it must yield the next states, not return {_brief(returned)}")
+
+
+def _hides_its_fields(state: object) -> bool:
+    """Is it hashed by its identity, so that a change to it would go unseen?"""
+    is_by_identity = type(state).__hash__ is object.__hash__ and not isinstance(state, type)
+    return is_by_identity and bool(getattr(state, "__dict__", None))
 
 
 def _size(state: object) -> int:

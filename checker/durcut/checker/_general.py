@@ -75,11 +75,11 @@ def assert_linearizable(
 ) -> GeneralResult:
     """Like `check_linearizable`, but raises `AssertionError` with the explanation.
 
-    An undecided history fails too, and so does one in which no operation completed.
+    An undecided history fails too, and so does one in which nothing was tested.
     """
     __tracebackhide__ = True
     result = check_linearizable(history, model, initial=initial, timeout=timeout, memory=memory)
-    if not result or not result.tested.ok:
+    if not result or any(warning.startswith("nothing was tested") for warning in result.warnings):
         raise AssertionError(general_text(result))
     return result
 
@@ -124,7 +124,9 @@ def _check(
             from durcut.checker._adaptor import Adaptor  # a plain check must not wait for it
 
             given = () if initial is None or written is not None else (initial,)
-            answer = _native.check_custom(source, Adaptor(model, *given), written, *rest)
+            adaptor = Adaptor(model, *given)
+            answer = _native.check_custom(source, adaptor, written, *rest)
+            adaptor.confirm()
     is_general, report, rows = answer
     if not is_general:
         return block_result(file, json.loads(report))

@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use super::engine::{self, Finding};
 use super::report::Membership;
-use super::{Call, Ending, History, Model, Operation, Placed, Report, Tested, Undecided, explain};
+use super::{Call, Ending, History, Model, Operation, Placed, Report, Tested, Undecided};
+use super::{explain, models};
 use crate::options::Phase;
 use crate::{Options, Verdict};
 
@@ -99,6 +100,12 @@ pub(super) fn since<M: Explain>(
             let warning = "an order shown may not be the longest: the search for it was cut short";
             report.warnings.push(warning.into());
         }
+        if let Some((response, invocation)) = history.out_of_order {
+            report.warnings.push(format!(
+                "line {invocation} has an earlier :time than line {response}, but the order of \
+                 the entries is taken for real time; sort them if it is not"
+            ));
+        }
     } else if report.verdict == Verdict::Consistent {
         report.warnings.extend(untested(history, parts).map(String::from));
     }
@@ -123,7 +130,7 @@ fn untested<M: Model>(history: &History, parts: &[Part<M>]) -> Option<&'static s
     let mut complete = calls.filter(|call| call.returned().is_some()).peekable();
     if complete.peek().is_none() {
         Some("nothing was tested: no operation completed with a result")
-    } else if complete.all(|call| matches!(&*call.f, "write" | "put" | "append")) {
+    } else if complete.all(models::only_writes) {
         Some("little was tested: only writes completed")
     } else {
         None

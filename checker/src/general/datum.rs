@@ -41,6 +41,14 @@ impl Datum {
         }
     }
 
+    pub(super) fn as_float(&self) -> Option<f64> {
+        match self {
+            Datum::Int(number) => Some(*number as f64),
+            Datum::Number(text) => text.parse().ok(),
+            _ => None,
+        }
+    }
+
     pub(super) fn map(mut entries: Vec<(Datum, Datum)>) -> Datum {
         entries.sort();
         Datum::Map(entries.into())
@@ -117,6 +125,6 @@ impl std::str::FromStr for Datum {
 
     /// Reads JSON, or else EDN.
     fn from_str(text: &str) -> Result<Datum, String> {
-        super::jepsen::value(text)
+        super::jepsen::value(text, super::jepsen::Numbers::AsInClojure)
     }
 }

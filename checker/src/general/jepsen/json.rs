@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
-use super::{Entry, Fault, MAX_DEPTH, Sink, edn};
+use super::{Entry, Fault, MAX_DEPTH, Numbers, Sink, edn};
 use crate::general::Datum;
 
 pub(super) fn entries(text: &str, sink: Sink) -> Result<(), Fault> {
@@ -44,19 +44,20 @@ fn parse<'a, T: serde::Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> 
 
 fn entry(object: &RawValue) -> Result<Entry, String> {
     if !object.get().starts_with('{') {
-        return Err(format!("expected an operation's object, not {}", datum(object, 0)?.brief()));
+        let found = datum(object, Numbers::OneKind, 0)?.brief();
+        return Err(format!("expected an operation's object, not {found}"));
     }
     let mut entry = Entry::default();
     for (name, value) in parse::<BTreeMap<String, &RawValue>>(object)? {
         if entry.field(&name).is_some() {
-            entry.set(&name, datum(value, 0)?)?;
+            entry.set(&name, datum(value, Numbers::OneKind, 0)?)?;
         }
     }
     Ok(entry)
 }
 
 /// From the raw text, because `serde_json::Value` would round large whole numbers into one.
-pub(super) fn datum(raw: &RawValue, depth: usize) -> Result<Datum, String> {
+pub(super) fn datum(raw: &RawValue, numbers: Numbers, depth: usize) -> Result<Datum, String> {
     if depth > MAX_DEPTH {
         return Err(format!("values nest more than {MAX_DEPTH} deep"));
     }
@@ -66,14 +67,16 @@ pub(super) fn datum(raw: &RawValue, depth: usize) -> Result<Datum, String> {
         b'"' => Datum::Text(parse(raw)?),
         b'[' => {
             let items = parse::<Vec<&RawValue>>(raw)?.into_iter();
-            Datum::List(items.map(|item| datum(item, depth + 1)).collect::<Result<_, _>>()?)
+            Datum::List(
+                items.map(|item| datum(item, numbers, depth + 1)).collect::<Result<_, _>>()?,
+            )
         }
         b'{' => {
             let entries = parse::<BTreeMap<Box<str>, &RawValue>>(raw)?.into_iter();
-            let entry = |(key, value)| Ok((Datum::Text(key), datum(value, depth + 1)?));
+            let entry = |(key, value)| Ok((Datum::Text(key), datum(value, numbers, depth + 1)?));
             Datum::map(entries.map(entry).collect::<Result<_, String>>()?)
         }
-        // JSON has one kind of number, so 7.0 is 7.
+        _ if numbers == Numbers::AsInClojure => edn::number(raw.get()),
         _ => edn::number(match raw.get().split_once('.') {
             Some((whole, fraction)) if fraction.bytes().all(|digit| digit == b'0') => whole,
             _ => raw.get(),

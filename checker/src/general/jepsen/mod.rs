@@ -59,6 +59,10 @@ pub struct History {
     pub(crate) entries: u32,
     pub(crate) warnings: Vec<String>,
     pub(crate) footprint: usize,
+    /// Does any client's entry have a `:value`, even nil?
+    pub(super) has_values: bool,
+    /// The lines of a response and of a later invocation, whose `:time`s say that they overlap.
+    pub(super) out_of_order: Option<(u32, u32)>,
 }
 
 impl History {
@@ -79,10 +83,23 @@ impl History {
         &self.calls
     }
 
+    /// Reads a value in JSON or EDN, with numbers that compare as this history's do.
+    pub fn value(&self, text: &str) -> Result<Datum, String> {
+        let is_json = matches!(Format::of(&self.text), Format::Json);
+        value(text, if is_json { Numbers::OneKind } else { Numbers::AsInClojure })
+    }
+
     /// An entry as it was written.
     pub(crate) fn source(&self, place: &Place) -> &str {
         &self.text[place.span.clone()]
     }
+}
+
+/// Whether 7.0 is 7.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Numbers {
+    OneKind,
+    AsInClojure,
 }
 
 enum Format {
@@ -106,6 +123,7 @@ impl Format {
 /// Is this the start of a Jepsen history, or of a block history? `None` if it does not tell.
 pub(crate) fn is_jepsen(head: &str) -> Option<bool> {
     match Format::of(head) {
+        _ if matches!(head.trim(), "[]" | "()") => Some(true),
         Format::Edn => (head.contains(":process") || head.contains(":type")).then_some(true),
         Format::Log => head.split(['\n', '\r']).find_map(log::operation).map(|_| true),
         Format::Json => {
@@ -119,9 +137,9 @@ pub(crate) fn is_jepsen(head: &str) -> Option<bool> {
     }
 }
 
-pub(super) fn value(text: &str) -> Result<Datum, String> {
+pub(super) fn value(text: &str, numbers: Numbers) -> Result<Datum, String> {
     if let Ok(raw) = serde_json::from_str(text) {
-        return json::datum(raw, 0);
+        return json::datum(raw, numbers, 0);
     }
     if text.is_empty() {
         return Ok(Datum::Text(text.into()));
@@ -144,14 +162,21 @@ struct Entry {
     f: Option<Datum>,
     key: Option<Datum>,
     value: Option<Datum>,
+    time: Option<Datum>,
     span: Range<usize>,
 }
 
 impl Entry {
     fn field(&mut self, name: &str) -> Option<&mut Option<Datum>> {
-        let Entry { process, kind, f, key, value, .. } = self;
-        let fields =
-            [("process", process), ("type", kind), ("f", f), ("key", key), ("value", value)];
+        let Entry { process, kind, f, key, value, time, .. } = self;
+        let fields = [
+            ("process", process),
+            ("type", kind),
+            ("f", f),
+            ("key", key),
+            ("value", value),
+            ("time", time),
+        ];
         fields.into_iter().find(|field| field.0.eq_ignore_ascii_case(name)).map(|field| field.1)
     }
 

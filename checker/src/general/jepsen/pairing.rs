@@ -14,6 +14,8 @@ pub(super) struct Pairing<'a> {
     running: HashMap<Datum, usize>,
     /// The last entry's first byte and line.
     cursor: (usize, u32),
+    /// The greatest `:time` of an `:ok` so far, and its line.
+    latest_ok: Option<(f64, u32)>,
     limit_met: Option<ReadError>,
 }
 
@@ -26,9 +28,19 @@ impl<'a> Pairing<'a> {
             entries: 0,
             warnings: Vec::new(),
             footprint: text.len(),
+            has_values: false,
+            out_of_order: None,
         };
         let running = HashMap::default();
-        Pairing { text, options, history, running, cursor: (0, 1), limit_met: None }
+        Pairing {
+            text,
+            options,
+            history,
+            running,
+            cursor: (0, 1),
+            latest_ok: None,
+            limit_met: None,
+        }
     }
 
     fn line(&self, at: usize) -> u32 {
@@ -65,6 +77,16 @@ impl<'a> Pairing<'a> {
         }
         let kind = present(entry.kind).ok_or("the entry has no :type")?;
         let is = |name: &str| kind.name().is_some_and(|kind| kind.eq_ignore_ascii_case(name));
+        self.history.has_values |= entry.value.is_some();
+        if let Some(time) = entry.time.as_ref().and_then(Datum::as_float) {
+            match self.latest_ok.filter(|&(latest, _)| time < latest) {
+                Some((_, line)) if is("invoke") => {
+                    self.history.out_of_order.get_or_insert((line, place.line));
+                }
+                None if is("ok") => self.latest_ok = Some((time, place.line)),
+                _ => {}
+            }
+        }
         let (key, value) = (present(entry.key), entry.value.unwrap_or(Datum::Nil));
         let calls = &mut self.history.calls;
         if is("invoke") {

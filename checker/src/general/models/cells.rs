@@ -146,6 +146,10 @@ fn transaction(datum: &Datum) -> Option<Steps<'_>> {
     items.iter().map(step).collect()
 }
 
+pub(super) fn only_writes(datum: &Datum) -> bool {
+    transaction(datum).is_some_and(|steps| steps.iter().all(|step| step.sets))
+}
+
 pub(super) fn is_transaction(call: &Call) -> bool {
     let is_one = |datum| transaction(datum).is_some_and(|steps| !steps.is_empty());
     is_one(&call.input) || call.input.pair().is_some_and(|(_, inner)| is_one(inner))
@@ -165,15 +169,24 @@ fn steps<'a>(
         invalid(call, format!("the value of :{} must be {form}, not {}", call.f, found.brief()))
     };
     let mut steps = match &*call.f {
+        "read" if access.output.is_none() && *access.input == NIL => Steps::new(),
         _ if model == Builtin::MultiRegister => {
             // The response to a transaction that only writes need not repeat it.
-            let only_writes =
-                || transaction(access.input).is_some_and(|all| all.iter().all(|step| step.sets));
-            let output = access.output.filter(|&output| *output != NIL || !only_writes());
+            let output =
+                access.output.filter(|&output| *output != NIL || !only_writes(access.input));
             let value = output.unwrap_or(access.input);
-            transaction(value).ok_or_else(|| {
+            let steps = transaction(value).ok_or_else(|| {
                 expected("a list of [:read key value] and [:write key value]", value)
-            })?
+            })?;
+            let is_answered = |asked: &Step<&Datum, &Datum>| {
+                steps.iter().any(|step| step.sets && step.cell == asked.cell)
+            };
+            let mut asked = transaction(access.input).into_iter().flatten();
+            if let Some(lost) = asked.find(|asked| asked.sets && !is_answered(asked)) {
+                let cause = format!("the response leaves out the write of {}", lost.cell.brief());
+                return Err(invalid(call, cause));
+            }
+            steps
         }
         "read" => smallvec![Step { sets: false, cell, value: access.output.unwrap_or(&NIL) }],
         "write" => smallvec![Step { sets: true, cell, value: access.argument() }],

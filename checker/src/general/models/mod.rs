@@ -54,7 +54,9 @@ impl Builtin {
     pub fn fitting(history: &History) -> Result<Builtin, ReadError> {
         let calls = history.calls();
         // Its transactions may be called reads and writes too.
-        if !calls.is_empty() && calls.iter().all(cells::is_transaction) {
+        if calls.iter().all(|call| MultiRegister.knows(call))
+            && calls.iter().any(cells::is_transaction)
+        {
             return Ok(MultiRegister);
         }
         let mut fitting = Builtin::ALL.to_vec();
@@ -87,6 +89,13 @@ impl Builtin {
             let cause = format!("a mutex starts held (true) or free, not {}", initial.brief());
             return Err(ReadError::Invalid { line: 0, cause });
         }
+        // Were the values in a field of another name, all would be nil, and any history would pass.
+        if !history.has_values
+            && let Some(call) = history.calls().iter().find(|call| only_writes(call))
+        {
+            let cause = format!("the {} has no :value, nor has any other entry", function(call));
+            return Err(invalid(call, cause));
+        }
         let has_keys_in_values = has_keys_in_values(history.calls(), self)?;
         let keys = by_key(history.calls(), has_keys_in_values)?;
         let mut blind_reads = 0;
@@ -115,6 +124,17 @@ impl FromStr for Builtin {
     fn from_str(name: &str) -> Result<Builtin, String> {
         let model = Builtin::ALL.into_iter().find(|model| model.name().eq_ignore_ascii_case(name));
         model.ok_or_else(|| format!("there is no built-in model {name:?}"))
+    }
+}
+
+pub(super) fn only_writes(call: &Call) -> bool {
+    match &*call.f {
+        "write" | "put" | "append" => true,
+        "txn" => {
+            cells::only_writes(&call.input)
+                || call.input.pair().is_some_and(|(_, inner)| cells::only_writes(inner))
+        }
+        _ => false,
     }
 }
 
@@ -164,7 +184,20 @@ fn has_keys_in_values(calls: &[Call], model: Builtin) -> Result<bool, ReadError>
         return Ok(calls.iter().any(|call| tells(&call)));
     };
     // Taken for one register that holds pairs, such a history would raise a false alarm.
-    match calls.iter().filter(|call| &*call.f == "read").find(tells) {
+    let is_keyed = |call: &&Call| match &*call.f {
+        "read" | "get" | "acquire" | "release" => inner(call) == Some(&Datum::Nil),
+        // The odd one is a read that is invoked with the bare key.
+        "write" | "put" | "append" => {
+            matches!(&*odd.f, "read" | "get")
+                && odd.key.is_none()
+                && odd.input != Datum::Nil
+                && !matches!(&odd.ending, Ending::Ok(output) if *output == odd.input)
+                && model != MultiRegister
+                && call.input.pair().is_some_and(|(key, _)| *key == odd.input)
+        }
+        _ => false,
+    };
+    match calls.iter().find(is_keyed) {
         Some(keyed) => {
             let line = keyed.invoked.line;
             Err(invalid(odd, format!("expected the value [key ...], as on line {line}")))
