@@ -90,6 +90,7 @@ def test_a_run_that_proves_nothing_is_undecided(lab, options, crashes, reason):
     result = run(lab, lab.mock(options), crashes=crashes, patience=4 if "hang" in options else 60)
     assert result.verdict == "undecided"
     assert reason in result.undecided.reason
+    assert "probe again" in result.undecided.advice
 
 
 def test_a_disk_that_cannot_be_read_after_a_crash_does_not_pass(lab):

@@ -16,6 +16,9 @@ from .._record.logfile import LogFile
 from .._tools.signals import until_signal
 from .workload import Shape
 
+PROBE_AGAIN = "remove that cause, and probe again"
+CHECK_AGAIN = "give the history to `durcut check`, with a larger --timeout or --memory"
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -57,9 +60,12 @@ def judged(
 
 def doubted(result: Result, reason: str | None) -> Result:
     """A pass that is in doubt is undecided. A violation stands."""
+    if result.undecided:
+        return replace(result, undecided=replace(result.undecided, advice=CHECK_AGAIN))
     if not (reason and result):
         return result
-    return replace(result, verdict="undecided", undecided=Undecided(None, reason), other_models={})
+    undecided = Undecided(None, reason, PROBE_AGAIN)
+    return replace(result, verdict="undecided", undecided=undecided, other_models={})
 
 
 def vacuity(shape: Shape, result: Result) -> str | None:
