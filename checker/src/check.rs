@@ -4,7 +4,7 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 use crate::explain::explain;
-use crate::history::last_invoked;
+use crate::history::{IMPORTED, last_invoked};
 use crate::lanes::Lanes;
 use crate::options::{Budget, Stop};
 use crate::solve::{Problem, Solution};
@@ -42,7 +42,9 @@ pub fn check(history: &History, options: &Options) -> Report {
         ..undecided(model)
     };
     let budget = options.budget(history);
-    if let Err((block, stop)) = decide(history, &mut report, options.memory, budget) {
+    if history.imported {
+        report.undecided = Some(Undecided { block: None, reason: IMPORTED.into() });
+    } else if let Err((block, stop)) = decide(history, &mut report, options.memory, budget) {
         report.undecided = Some(Undecided { block, reason: options.reason(stop) });
     }
     Report { check_seconds: start.elapsed().as_secs_f64(), ..report }

@@ -60,12 +60,17 @@ pub(crate) fn last_invoked(flushes: &[Vec<Flush>]) -> Vec<Line> {
     flushes.iter().map(|era| era.last().map_or(0, |flush| flush.invoked)).collect()
 }
 
+pub(crate) const IMPORTED: &str =
+    "this was imported from a trace, which cannot show what a read returned";
+
 /// A well-formed history, ready to be checked.
 #[derive(Default)]
 pub struct History {
     pub(crate) block_size: Option<u64>,
     pub(crate) initial: Option<Value>,
     pub(crate) model: Option<Model>,
+    /// It was made from a trace without reads or without data, so no verdict on it means anything.
+    pub(crate) imported: bool,
     /// In order of invocation.
     pub(crate) requests: Vec<Request>,
     pub(crate) lists: Vec<Value>,

@@ -39,6 +39,9 @@ impl std::error::Error for NoCertificate {}
 /// Searches as `check` does, then writes down how far each era was flushed, and each block's orders
 /// and cuts.
 pub fn certificate(history: &History, options: &Options) -> Result<String, NoCertificate> {
+    if history.imported {
+        return Err(NoCertificate::Undecided(crate::history::IMPORTED.into()));
+    }
     let stopped = |stop| NoCertificate::Undecided(options.reason(stop));
     let budget = options.budget(history);
     let problem = Problem {

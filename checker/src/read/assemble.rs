@@ -118,13 +118,14 @@ impl<'a> Assembler<'a> {
                 self.by_number = HashMap::default();
                 self.by_name = HashMap::default();
             }
-            Event::Header { block_size, initial, model } => {
+            Event::Header { block_size, initial, model, imported } => {
                 if self.has_events {
                     return Err("a header may only be the first line".into());
                 }
                 self.history.block_size = block_size;
                 self.history.initial = initial.map(|text| self.value(text, batch));
                 self.history.model = model;
+                self.history.imported = imported;
             }
         }
         Ok(())

@@ -32,7 +32,7 @@ pub(super) enum Payload {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Event {
-    Header { block_size: Option<u64>, initial: Option<Text>, model: Option<Model> },
+    Header { block_size: Option<u64>, initial: Option<Text>, model: Option<Model>, imported: bool },
     Invoke { id: Id, verb: Verb, flags: u8, block: u64, count: u64, payload: Payload },
     Ok { id: Id, payload: Payload },
     Fail { id: Id },

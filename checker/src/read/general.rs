@@ -81,7 +81,8 @@ fn header(object: &Object, strings: &mut Strings) -> Result<Event, String> {
     }
     let model = object.get("model")?.map(|name| string("model", name)?.parse()).transpose()?;
     let initial = object.get("initial")?.map(|raw| value("initial", raw, strings)).transpose()?;
-    Ok(Event::Header { block_size: object.number("block_size")?, initial, model })
+    let imported = object.get("imported")?.is_some();
+    Ok(Event::Header { block_size: object.number("block_size")?, initial, model, imported })
 }
 
 fn fields(object: &Object, strings: &mut Strings) -> Result<Fields, String> {

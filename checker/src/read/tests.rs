@@ -88,3 +88,15 @@ fn the_parsers_agree_on_lines_spliced_from_two() {
     let taken = spliced.filter(|line| compare(line.as_bytes())).count();
     assert!(taken > 300, "only {taken} lines reached the comparison");
 }
+
+#[test]
+fn an_imported_history_gets_neither_a_verdict_nor_a_certificate() {
+    use crate::{History, Options, Verdict, certificate, check_reader};
+    let options = Options::default();
+    for (mark, verdict) in [("{}", Verdict::Undecided), ("null", Verdict::Consistent)] {
+        let text = format!("{{\"durcut\":1,\"imported\":{mark}}}\n{}\n", LINES[0]);
+        assert_eq!(check_reader(text.as_bytes(), &options).unwrap().verdict, verdict);
+        let history = History::from_bytes(text.as_bytes()).unwrap();
+        assert_eq!(certificate(&history, &options).is_ok(), verdict == Verdict::Consistent);
+    }
+}

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::{Format, Input, What};
+use crate::history::IMPORTED;
 use crate::{Model, Options, ReadError, Report, Undecided};
 
 /// The report on a trace, and what would decide it. It is read through, for its faults.
@@ -23,9 +24,7 @@ pub fn undecidable(input: Input, options: &Options) -> Result<(Report, &'static 
     };
     let title = summary.origin.title();
     let reason = match summary.format {
-        Format::History if summary.origin == Format::History => {
-            "this was imported from a trace, which cannot show what a read returned".into()
-        }
+        Format::History if summary.origin == Format::History => IMPORTED.into(),
         Format::History => format!("this was imported from {title}, which {lacks}"),
         _ => format!("{title} {lacks}"),
     };

@@ -105,6 +105,12 @@ def test_a_long_header_still_marks_an_import(traces):
     assert durcut.check(traces.of(header)).verdict == "undecided"
 
 
+@pytest.mark.parametrize("padding", ["\ufeff\ufeff", "\xa0"])
+def test_padding_does_not_hide_the_mark_of_an_import(traces, padding):
+    history = as_history(str(traces.samples / "nvme/nbdkit.log.xz")).data
+    assert durcut.check(traces.of(padding.encode() + history)).verdict == "undecided"
+
+
 def test_without_its_mark_an_imported_history_is_well_formed(traces):
     header, *lines = as_history(str(traces.samples / "nvme/nbdkit.log.xz")).data.splitlines()
     header = json.loads(header) | {"imported": None}
