@@ -92,6 +92,14 @@ def test_compare_lists_what_was_not_covered_and_says_what_it_cannot_judge():
     assert "replicates instead of flushing, as Rollbaccine does" in out
 
 
+def test_a_pass_without_times_says_what_it_could_have_missed():
+    sides = [SAMPLES / "virtio-blk" / name for name in ("blkparse.txt.xz", "blklogwrites.img.xz")]
+    status, out, _ = durcut("compare", *sides)
+    blind_spot = json.loads(durcut("compare", *sides, "--json")[1])["blind_spot"]
+    assert status == 0 and f"warning: with this method, {blind_spot}" in out
+    assert "acknowledges first and flushes afterwards" in blind_spot
+
+
 def test_compare_takes_both_sides_from_one_file_but_no_device_twice():
     status, out, _ = durcut("compare", BOTH, "--above-device", "253:0", "--below-device", "254,32")
     assert status == 0 and "31 covered, 0 not covered" in out and "Rollbaccine" in out

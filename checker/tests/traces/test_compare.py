@@ -125,6 +125,45 @@ def test_a_trace_below_that_is_cut_or_has_holes_never_convicts(traces):
     assert verdicts == {"consistent", "undecided"}
 
 
+@pytest.mark.parametrize("copy", [f"nvme0n1.{FIRST}", "nvme0n1.blktrace.1.xz", "blkparse.txt.xz"])
+@pytest.mark.parametrize("read", [str, as_history])
+def test_a_recording_does_not_clear_itself(traces, copy, read):
+    folder = traces.samples / "nvme"
+    result = compare(folder / f"nvme0n1.{FIRST}", read(str(folder / copy)), Layer())
+    assert result["verdict"] == "undecided" and "same recording" in result["reason"]
+
+
+@pytest.mark.parametrize(("closed", "verdict"), [(True, "violation"), (False, "undecided")])
+def test_a_dropped_last_flush_convicts_once_the_client_has_left(traces, closed, verdict):
+    above = traces.blkparse("D W 8 + 8 [a]", "C W 8 + 8 [0]", "D FN [a]", "C FN 0 [0]")
+    lines = [
+        'Connect export="" tls=0',
+        "Write id=1 offset=0x1000 count=0x1000 fua=0 ...",
+        "...Write id=1 return=0",
+        *["Disconnect transactions=1"] * closed,
+    ]
+    below = traces.nbdkit(*(f"connection=1 {line}" for line in lines))
+    assert compare(above, below, Layer())["verdict"] == verdict
+    assert compare(as_history(above), as_history(below), Layer())["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("written_at", "verdict"), [(31, "consistent"), (36, "undecided"), (None, "undecided")]
+)
+def test_a_flush_without_the_data_clears_no_cache(written_at, verdict):
+    """The layer passes the flush on, and writes back before it, after it or never."""
+
+    def requests(*rows):
+        each = [Request(start, end, op, block, 1, False) for start, end, op, block in rows]
+        return history(each, lambda time: time * 1000)
+
+    above = requests((10, 20, "write", 8), (30, 40, "flush", 0))
+    written = [(written_at, written_at + 1, "write", 99)] if written_at else []
+    below = requests((1, 2, "flush", 0), *written, (33, 35, "flush", 0), (50, 51, "flush", 0))
+    result = compare(above, below, Layer(same_file=True))
+    assert (result["verdict"], result["method"]) == (verdict, "time")
+
+
 # ---- Simulated layers ----------------------------------------------------------------------------
 
 Request = collections.namedtuple("Request", "start end op block count fua")

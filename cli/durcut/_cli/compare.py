@@ -20,8 +20,16 @@ METHODS = {
     "the two clocks",
     "address-and-order": "each write was followed down by its address, but the times are missing "
     "or do not fit; a cover counts as in time if it came before the next write",
-    "time": "the writes could not be followed down, so any flush or FUA write below counts as a "
-    "cover, if it came in time",
+    "time": "the writes could not be followed down, so any write below that became durable in time "
+    "counts as a cover",
+}
+BLIND_SPOTS = {
+    "address-and-aligned-time": "a cover that ends just after the acknowledgement can pass; "
+    "traces on one clock would show it",
+    "address-and-order": "a layer that acknowledges first and flushes afterwards can pass; "
+    "traces with times on both sides would show it",
+    "time": "a layer that makes only some of the data durable, or other data, can pass; "
+    "`durcut probe` reads the data back",
 }
 LIMIT = (
     "a layer that replicates instead of flushing, as Rollbaccine does, cannot be judged this way; "
@@ -76,7 +84,7 @@ def command(
         result = compare(
             above, below, Layer(above_device, below_devices, shift, same_file, same_machine)
         )
-    result["limit"] = LIMIT
+    result |= {"blind_spot": BLIND_SPOTS.get(result["method"]), "limit": LIMIT}
     click.echo(json.dumps(result) if as_json else "\n".join(map(printable, _lines(result))))
     sys.exit(OF_VERDICT[result["verdict"]])
 
@@ -122,6 +130,8 @@ def _lines(result: Report) -> list[str]:
         lines.append("")
     for side in ("above", "below"):
         lines += [f"  warning: {side}: {warning}" for warning in result[side]["warnings"]]
+    if result["verdict"] == "consistent" and result["blind_spot"]:
+        lines.append(f"  warning: with this method, {result['blind_spot']}")
     if result["method"]:
         shift = f"; the layer adds {result['shift']:,} bytes" if result["shift"] else ""
         lines.append(f"  note: {METHODS[result['method']]}{shift}")

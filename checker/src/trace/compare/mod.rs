@@ -177,6 +177,11 @@ fn relate(
     if promises.is_empty() {
         return Err("the trace above has no FUA write, and no flush after a write".into());
     }
+    if above.is_copy_of(below) {
+        return Err("both are the same recording, which always covers itself; \
+                    record the other side of the layer"
+            .into());
+    }
     let clock = Clock::shared(above, below, layer)?;
     let shifts = match layer.shift {
         _ if below.devices > 1 => Vec::new(),
@@ -268,6 +273,7 @@ fn judge(
             (broken @ (durable, _, due), _) if durable > due && below.first_unanswered > due => {
                 (&mut result.uncovered, broken)
             }
+            (broken @ (NEVER, ..), _) if below.is_closed => (&mut result.uncovered, broken),
             (_, Some(doubt)) => (&mut result.unjudged, doubt),
             (_, None) => {
                 result.covered += 1;
@@ -294,6 +300,11 @@ fn verdict(result: &Comparison) -> (Verdict, Option<String>) {
         undecided("events were lost, which can both hide a fault and feign one; record again")
     } else if !result.uncovered.is_empty() {
         (Verdict::Violation, None)
+    } else if !result.unjudged.is_empty() && result.method == Some(Method::Time) {
+        undecided(
+            "for some promises, no write is seen to become durable below in time: the layer may \
+             hold data back, or the trace below may be of another device, or be too short",
+        )
     } else if !result.unjudged.is_empty() {
         undecided(
             "some promises are too near an end of the trace below, or fit it in more than one way; \

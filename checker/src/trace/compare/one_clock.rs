@@ -95,7 +95,8 @@ pub(super) fn looks_swapped(above: &Timeline, below: &Timeline, shift: i64, cloc
     segments.is_some_and(|segments| by_address(below, above, &[], &segments, clock).is_some())
 }
 
-/// Without addresses, any flush or FUA write below may be what made a write durable.
+/// Without addresses, any flush or FUA write below may be what made a write durable. But a
+/// flush alone proves nothing, so a pass needs some write below that began in time and was covered.
 pub(super) fn by_time(
     above: &Timeline,
     below: &Timeline,
@@ -104,7 +105,8 @@ pub(super) fn by_time(
 ) -> Readings {
     let barriers = below.flush_and_fua_barriers();
     let starts = |clock: Clock| above.writes.iter().map(move |w| clock.not_before(w.invoked));
-    let worst = starts(clock).map(|start| barriers.first_end_after(start));
+    let writes = below.durable_writes();
+    let worst = starts(clock).map(|start| writes.first_end_after(start));
     let best = starts(clock).zip(starts(clock.at_its_kindest())).map(|(start, soonest)| {
         if start < below.first { 0 } else { barriers.first_end_after(soonest) }
     });

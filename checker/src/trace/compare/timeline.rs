@@ -36,6 +36,8 @@ pub(super) struct Timeline {
     pub first: Instant,
     pub last: Instant,
     pub first_unanswered: Instant,
+    /// Every client has had its answers and left, so no flush is still to come.
+    pub is_closed: bool,
 }
 
 impl Timeline {
@@ -84,7 +86,9 @@ impl Timeline {
         let until = if crash.is_some() { 0 } else { until.min(LATEST) };
         writes.sort_unstable_by_key(|span| span.invoked);
         flushes.sort_unstable_by_key(|span| span.invoked);
+        let has_ended = crash.is_none() && in_flight.is_empty() && !summary.truncated;
         Ok(Timeline {
+            is_closed: has_ended && summary.origin == Format::NbdkitLog,
             devices: summary.devices.iter().filter(|device| selection.takes(device)).count(),
             summary,
             writes,
@@ -94,6 +98,18 @@ impl Timeline {
             last: clocks.into_iter().fold(until, Instant::max),
             first_unanswered: in_flight.values().map(|flight| flight.0).min().unwrap_or(NEVER),
         })
+    }
+
+    /// A layer takes time, so its two sides never agree in every moment.
+    pub fn is_copy_of(&self, other: &Timeline) -> bool {
+        fn moments(timeline: &Timeline) -> impl Iterator<Item = [u64; 4]> {
+            let zero = timeline.writes.first().map_or(0, |write| write.invoked);
+            timeline.writes.iter().chain(&timeline.flushes).map(move |span| {
+                let Request { offset, length, .. } = span.request;
+                [offset, length, span.invoked.wrapping_sub(zero), span.acked.wrapping_sub(zero)]
+            })
+        }
+        self.is_timed && other.is_timed && moments(self).eq(moments(other))
     }
 
     /// When each write became durable, were it never overwritten.
@@ -118,6 +134,11 @@ impl Timeline {
         let began =
             |flush: &Span| began(flush).map_or(flush.invoked, |at| self.flushes[at].invoked);
         Barriers::new(self.flushes.iter().map(|flush| (began(flush), flush.acked)).collect())
+    }
+
+    /// From the start of each write until it became durable.
+    pub fn durable_writes(&self) -> Barriers {
+        Barriers::new(self.writes.iter().map(|write| write.invoked).zip(self.durable()).collect())
     }
 
     pub fn flush_and_fua_barriers(&self) -> Barriers {
