@@ -102,13 +102,12 @@ def row(recording: Recording) -> list[str]:
     return [
         *(recording.name, recording.verdict, f"{runs[0].report['tested']['requests']:,}"),
         *(f"{writes:,}", f"{repeated:.0%}", f"{max(each.seconds for each in runs):.2f}"),
-        f"{max(each.peak_bytes for each in runs) / 1e6:,.0f}",
     ]
 
 
 def main() -> None:
     table = Table("history", "verdict", box=box.MARKDOWN)
-    for heading in ("requests", "block writes", "repeats", "process, s", "peak, MB"):
+    for heading in ("requests", "block writes", "repeats", "process, s"):
         table.add_column(heading, justify="right")
     try:
         for recording in RECORDINGS:
