@@ -87,6 +87,8 @@ def command(files: tuple[str, ...], **given: Any) -> None:
         _refuse_bad_output("--witness", options.witness, files)
     if options.html is not None:
         _refuse_bad_output("--html", options.html, files)
+        if options.witness and os.path.realpath(options.witness) == os.path.realpath(options.html):
+            raise click.UsageError("--html and --witness name one file")
     judge = _choose_judge(options)
     sys.exit(worst([_check_file(file, judge, options) for file in files]))
 

@@ -51,6 +51,7 @@ def test_a_request_that_is_lost_on_many_blocks_is_one_violation(check, litmus, t
     ("arguments", "cause"),
     [
         (["--html", "history"], "would overwrite it"),
+        (["--html", "page", "--witness", "./page"], "name one file"),
         (["--html", "page", "history"], "one history at a time"),
         (["--html", "-"], "name of a file"),
         (["--html", "no/such/folder"], "cannot write the page to no/such/folder: No such file"),
