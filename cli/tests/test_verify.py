@@ -81,7 +81,7 @@ def test_text_is_not_markup_and_excuses_come_last():
 
 
 def test_with_no_path_the_bundled_suite_runs_from_any_folder():
-    done = durcut("verify", "-k", "litmus-verdicts", "--json")
+    done = durcut("verify", "-k", "guest-history-plain", "--json")
     assert (done.returncode, json.loads(done.stdout)["status"]) == (0, "passed")
 
 

@@ -77,8 +77,9 @@ class Tab:
         )
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """While it lives, Playwright's event loop keeps other tests from starting theirs."""
     from playwright.sync_api import sync_playwright
 
     chromium = shutil.which("chromium")

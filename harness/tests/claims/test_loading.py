@@ -54,7 +54,8 @@ def test_a_bad_file_is_named(folder, text, cause):
 def test_an_id_is_unique_across_files_but_a_file_may_be_named_twice(folder):
     folder.claims({})
     assert len(load([folder.path, folder.path / "claims.toml"])) == 1
-    folder.write("more/claims.toml", (folder.path / "claims.toml").read_text())
+    for name in ("claims.toml", "Cache.tla", "Cache.cfg"):
+        folder.write(f"more/{name}", (folder.path / name).read_text())
     with pytest.raises(ClaimError, match=r"more/claims\.toml: claim c0: the id is taken in"):
         load([folder.path])
 
