@@ -82,8 +82,9 @@ def test_an_honest_server_passes_every_cycle(lab, mock):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_server_whose_failed_writes_leave_garbage_is_not_convicted(lab, seed):
-    report = cycles(lab, "errors=60 jitter=1", "--cycles", 4, "--seed", seed)
-    assert report["verdict"] in ("consistent", "undecided")
+    # Without the flag, a read that fails in the search for data would stop the probe.
+    report = cycles(lab, "errors=60 jitter=1", "--cycles", 4, "--seed", seed, "--destroy-data")
+    assert report["verdict"] in ("consistent", "undecided"), report
 
 
 def test_writes_that_fail_unheard_after_the_first_failure_may_leave_garbage(lab, monkeypatch):

@@ -68,9 +68,18 @@ class User:
 
     def wait_until(self, condition):
         deadline = time.monotonic() + 240
-        while not condition():
+        while not (found := condition()):
             assert time.monotonic() < deadline
             time.sleep(0.02)
+        return found
+
+    def running(self, word):
+        """The processes with this word among their arguments."""
+        found = []
+        for process in self.processes():
+            with suppress(psutil.Error):
+                found += [process] * (word in process.cmdline())
+        return found
 
 
 @pytest.fixture

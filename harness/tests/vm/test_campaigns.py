@@ -2,9 +2,7 @@ import json
 import shlex
 import signal
 import subprocess
-from contextlib import suppress
 
-import psutil
 import pytest
 
 SIM = ("campaign", "sim", "--runs", 600, "-o", "out", "--json")
@@ -80,16 +78,9 @@ def test_a_job_that_ran_out_of_time_is_resumed_with_more(user):
 def test_a_killed_worker_takes_even_a_stuck_replicator_along(user):
     process = user.start("campaign", "vm", user.scenario(run="sleep 9999"), "-j", 1, "-o", "out")
 
-    def running(word):
-        found = []
-        for each in user.processes():
-            with suppress(psutil.Error):
-                found += [each] * (word in each.cmdline())
-        return found
-
-    user.wait_until(lambda: running("-incoming"))
-    (supervisor,) = (each for each in running("serve") if each.cmdline()[2] == "-m")
-    (worker,) = running("--multiprocessing-fork")
+    user.wait_until(lambda: user.running("-incoming"))
+    (supervisor,) = (each for each in user.running("serve") if each.cmdline()[2] == "-m")
+    (worker,) = user.running("--multiprocessing-fork")
     supervisor.suspend()
     worker.kill()
     assert process.wait() == 2
@@ -118,14 +109,12 @@ def test_a_campaign_on_dask_outlives_a_worker_that_is_killed_with_its_guest_runn
     address, (_, *workers) = cluster
 
     def hosts():
-        guests = [each for each in user.processes() if each.name().startswith("qemu")]
-        parents = {parent.pid for guest in guests for parent in guest.parents()}
+        parents = {each.pid for guest in user.running("-incoming") for each in guest.parents()}
         return [worker for worker in workers if worker.pid in parents]
 
     arguments = ("ace", "--sample", 6, "--target", "plain", "-o", "out", "--json")
     process = user.start("campaign", *arguments, "--scheduler", address)
-    user.wait_until(hosts)
-    hosts()[0].kill()
+    user.wait_until(hosts)[0].kill()
     stdout, stderr = process.communicate()
     assert (process.returncode, totals(stdout)["failed"]) == (1, 6), stderr
     assert len(results(user)) == len(list(user.folder.glob("out/failures/*/history.jsonl"))) == 6
