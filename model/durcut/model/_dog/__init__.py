@@ -1,0 +1,1 @@
+"""The trusted observer of "Execution Integrity without Implicit Trust of System Software"."""

@@ -1,0 +1,1 @@
+"""The observer and the audit, with no I/O, clock or randomness."""
