@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +11,60 @@ import click
 from durcut._cli.check_progress import progress
 from durcut._cli.report import printable
 from durcut._cli.status import BadInput, Status
-from durcut.model._rollbaccine.broken import BROKEN, CORES, REPAIRED
-from durcut.model._rollbaccine.sim import story
-from durcut.model._rollbaccine.sim.hard_states import HARD_STATES
+from durcut.model._rollbaccine.broken import BROKEN, CORES
 from durcut.model._rollbaccine.sim.parameters import READS, REPLICATIONS, Fixed
 from durcut.model._rollbaccine.sim.run import PROPERTIES
-from durcut.model._rollbaccine.sim.search import Search, command_line, search
-from durcut.model._rollbaccine.sim.shrink import shrink
+from durcut.model._rollbaccine.sim.trial import ReplicatorTrial
+from durcut.model._sim import registry
+from durcut.model._sim.search import Search, search
+from durcut.model._sim.shrink import shrink
+from durcut.model._sim.system import REPAIRED, SystemTrial, one_of
+from durcut.model._sim.trial import Trial, command_line
 
 _RUNS = 500
 _STATUS = {"holds": Status.OK, "violation": Status.VIOLATION, "undecided": Status.UNDECIDED}
 
 
-def _listing(title: str, entries: dict[str, str]) -> str:
-    width = max(map(len, entries))
-    return "\n".join(["\b", title, *(f"  {key:{width}}  {text}" for key, text in entries.items())])
+def _listings(name: str) -> dict[str, Mapping[str, str]]:
+    if name == registry.ROLLBACCINE:
+        flaws = {core.name: core.flaw for core in BROKEN.values()}
+        return {"Properties": PROPERTIES, "Broken cores": flaws}
+    system = registry.load(name)
+    return {
+        "Properties": system.properties,
+        "Broken cores": {core.name: core.flaw for core in system.cores[1:]},
+        "Settings": {
+            setting: ", ".join(map(str, dict.fromkeys(values)))
+            for setting, values in system.settings.items()
+        },
+    }
 
 
-@click.command(
-    epilog=_listing("Properties:", PROPERTIES)
-    + "\n\n"
-    + _listing("Broken cores:", {name: core.flaw for name, core in BROKEN.items()})
+class _Command(click.Command):
+    """Its help lists the names of the system that `--system` gives."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:  # --help acts before any other option is read
+            given, _, _ = self.make_parser(ctx).parse_args(list(args))
+            ctx.meta["system"] = str(given.get("system")).lower()
+        return super().parse_args(ctx, args)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        given = ctx.meta.get("system")
+        name = str(given) if given in registry.MODULES else registry.ROLLBACCINE
+        for title, entries in _listings(name).items():
+            if entries:
+                with formatter.section(f"{title} of {name}"):
+                    formatter.write_dl(list(entries.items()))
+
+
+@click.command(cls=_Command)
+@click.option(
+    "--system",
+    metavar="NAME",
+    default=registry.ROLLBACCINE,
+    show_default=True,
+    help=f"One of {', '.join(registry.names())}. With --help, lists its names below.",
 )
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="The first seed.  [default: 0]")
 @click.option(
@@ -42,18 +75,23 @@ def _listing(title: str, entries: dict[str, str]) -> str:
 )
 @click.option(
     "--core",
-    "core_name",
-    type=click.Choice(list(CORES), case_sensitive=False),
-    default=REPAIRED.name,
+    default=REPAIRED,
     metavar="NAME",
     help="One of the broken cores below, in place of the real one.",
 )
 @click.option(
     "--property",
     "only",
-    type=click.Choice(list(PROPERTIES), case_sensitive=False),
     metavar="NAME",
     help="Look for a run that breaks this one, and pass over the others.",
+)
+@click.option(
+    "--set",
+    "settings",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Fix a setting that each seed would draw. May be repeated. The settings of rollbaccine "
+    "are the next five options.",
 )
 @click.option("-f", "--f", "f", type=int, help="Failures to survive: 0 to 2.")
 @click.option("--nodes", type=int, help="From f+1 to 2f+1.")
@@ -69,34 +107,37 @@ def _listing(title: str, entries: dict[str, str]) -> str:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 def command(
+    system: str,
     seed: int | None,
     runs: int | None,
-    core_name: str,
+    core: str,
     only: str | None,
+    settings: tuple[str, ...],
     output: Path | None,
     as_json: bool,
     **chosen: Any,
 ) -> None:
-    """Run the replicator's core under seeded faults.
+    """Run a system's core under seeded faults.
 
-    Each seed draws a device and a schedule of requests, crashes, rollbacks, corruption, network
-    faults and recoveries. It also draws whichever of f, nodes, layers, replication and reads is not
-    given. The first run that breaks a property is shrunk and told.
+    Each seed draws a schedule of requests, crashes, attacks and recoveries, and each setting that
+    is not given. The first run that breaks a property is shrunk and told.
 
     Exit status 3 means that a search of several seeds never reached some hard state.
     """
     try:
-        fixed = Fixed(**chosen)
+        system = one_of(registry.names(), system, "--system")
+        trial = _trial(system, core, settings, chosen)
+        only = "" if only is None else str(one_of(trial.properties, only, "--property"))
     except ValueError as error:
-        raise BadInput(str(error)) from None
+        raise BadInput(printable(str(error))) from None
     if output:
         output.mkdir(parents=True, exist_ok=True)  # a bad path should not cost a whole search
-    core, first = CORES[core_name], seed or 0
+    first = seed or 0
     count = runs or (_RUNS if seed is None else 1)
     with progress("") as update:
         show = update or (lambda phase, done, total: None)
         seeds = range(first, first + count)
-        found = search(core, seeds, fixed, only or "", lambda done: show("simulating", done, count))
+        found = search(trial, seeds, only, lambda done: show("simulating", done, count))
         assert found.run
         run, violation = found.run, None
         if found.broken:
@@ -105,10 +146,10 @@ def command(
                 "seed": found.seed,
                 "property": found.broken,
                 "summary": run.failures[found.broken],
-                "story": story.tell(run, found.broken),
+                "story": run.tell(found.broken),
                 "choices": len(run.schedule),
                 "choices_before_shrinking": len(found.run.schedule),
-                "command": command_line(core, found.seed, fixed, found.broken),
+                "command": command_line(trial, found.seed, found.broken),
             }
     if output:
         run.write(output)
@@ -116,17 +157,37 @@ def command(
     verdict = "violation" if violation else "undecided" if doubt else "holds"
     report = {
         "verdict": verdict,
-        "core": core.name,
-        "properties": [only] if only else list(PROPERTIES),
-        "runs": found.runs,
-        "requests": found.requests,
-        "ballots": found.ballots,
+        **({} if system == registry.ROLLBACCINE else {"system": system}),
+        "core": trial.core.name,
+        "properties": [only] if only else list(trial.properties),
+        **found.counts,
         "hard_states": found.reached,
         "violation": violation,
         "undecided": doubt or None,
     }
-    click.echo(json.dumps(report) if as_json else "\n".join(map(printable, _lines(report))))
+    lines = map(printable, _lines(report, trial, found.tally))
+    click.echo(json.dumps(report) if as_json else "\n".join(lines))
     sys.exit(_STATUS[verdict])
+
+
+def _trial(
+    system: str, core: str, settings: tuple[str, ...], chosen: Mapping[str, Any]
+) -> ReplicatorTrial | SystemTrial:
+    if system == registry.ROLLBACCINE:
+        if settings:
+            options = ", ".join(f"--{name}" for name in chosen)
+            raise ValueError(f"{system} takes no --set: its settings are {options}")
+        return ReplicatorTrial(CORES[one_of(CORES, core, "--core")], Fixed(**chosen))
+    for name, value in chosen.items():
+        if value is not None:
+            raise ValueError(f"--{name} is for {registry.ROLLBACCINE}; {system} takes --set")
+    fixed = {}
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise ValueError(f"--set takes NAME=VALUE, not {setting!r}")
+        fixed[name.strip()] = value.strip()
+    return registry.load(system).trial(core, fixed)
 
 
 def _doubt(found: Search) -> str:
@@ -136,7 +197,7 @@ def _doubt(found: Search) -> str:
     return found.unjudged
 
 
-def _lines(report: dict[str, Any]) -> Iterator[str]:
+def _lines(report: dict[str, Any], trial: Trial, tally: str) -> Iterator[str]:
     if violation := report["violation"]:
         yield (
             f"violation of {violation['property']} at seed {violation['seed']}, shrunk from "
@@ -145,16 +206,12 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield from (f"  {line}" for line in violation["story"])
         yield f"To repeat it: {violation['command']}"
         return
-    width = max(map(len, HARD_STATES))
+    width = max(map(len, ["hard state", *trial.hard_states]))
     yield f"{'hard state':{width}}  {'runs':>7}"
-    for name, state in HARD_STATES.items():
+    for name, meaning in trial.hard_states.items():
         if name in report["hard_states"]:
-            yield f"{name:{width}}  {report['hard_states'][name]:7,}  {state.meaning}"
+            yield f"{name:{width}}  {report['hard_states'][name]:7,}  {meaning}"
     yield ""
-    tally = ", ".join(
-        f"{report[noun]:,} {noun.removesuffix('s' * (report[noun] == 1))}"
-        for noun in ("runs", "requests", "ballots")
-    )
     held, *others = report["properties"]
     if report["undecided"]:
         yield f"undecided after {tally}: {report['undecided']}"

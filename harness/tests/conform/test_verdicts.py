@@ -9,7 +9,8 @@ from durcut.harness._tla.modules import parse_module
 from durcut.harness._tools.process import Deadline
 from durcut.model._rollbaccine.broken import BROKEN
 from durcut.model._rollbaccine.sim.parameters import Fixed
-from durcut.model._rollbaccine.sim.search import search
+from durcut.model._rollbaccine.sim.trial import ReplicatorTrial
+from durcut.model._sim.search import search
 
 LATE_WRITE = {"ballot": 1, "index": 2, "block": 7, "value": "y"}
 
@@ -191,7 +192,7 @@ CAUGHT = {
 def test_the_logs_of_broken_cores_are_refused_by_the_guard_that_they_lack(tmp_path):
     cases = {}
     for core in CAUGHT:
-        found = search(BROKEN[core], range(1000), Fixed(f=1))
+        found = search(ReplicatorTrial(BROKEN[core], Fixed(f=1)), range(1000))
         readings = [] if found.run.setup.settings.fenced_reads else ["R4"]
         cases[core] = Case(parse_log([(core, found.run.protocol_log)]), readings)
     for core, verdict in validate(cases, tmp_path).items():

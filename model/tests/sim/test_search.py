@@ -9,8 +9,9 @@ from durcut.model._rollbaccine.sim import Run, simulate
 from durcut.model._rollbaccine.sim import choices as c
 from durcut.model._rollbaccine.sim.hard_states import HARD_STATES
 from durcut.model._rollbaccine.sim.parameters import BLOCK_SIZE, Fixed, Setup
-from durcut.model._rollbaccine.sim.search import search
-from durcut.model._rollbaccine.sim.shrink import shrink
+from durcut.model._rollbaccine.sim.trial import ReplicatorTrial
+from durcut.model._sim.search import search
+from durcut.model._sim.shrink import shrink
 
 
 class Exploding(Node):
@@ -41,7 +42,7 @@ def test_what_is_fixed_is_not_drawn():
 
 
 def test_a_shrunk_run_still_fails_and_needs_each_of_its_choices():
-    found = search(BROKEN["r2-one-p1b"], range(200), Fixed(), "Strict")
+    found = search(ReplicatorTrial(BROKEN["r2-one-p1b"]), range(200), "Strict")
     short = shrink(found.run, "Strict")
     assert "Strict" in short.failures
     assert len(short.schedule) < len(found.run.schedule) / 4
@@ -69,13 +70,13 @@ def test_a_crash_in_the_middle_of_a_batch_is_no_excess_of_memory():
 
 
 def test_a_search_misses_only_what_its_setups_allow():
-    found = search(REPAIRED, range(2), Fixed(f=0, layers=0))
+    found = search(ReplicatorTrial(REPAIRED, Fixed(f=0, layers=0)), range(2))
     assert set() < set(found.unreached) < set(HARD_STATES)
     assert not {"two-live-primaries", "bad-tree-detected"} & set(found.reached)
 
 
 @pytest.mark.parametrize(("only", "broken"), [("", "Exception"), ("Strict", "")])
 def test_an_exception_in_the_core_is_never_passed_over(only, broken):
-    found = search(Core("exploding", "Raises.", Exploding), range(3), Fixed(), only)
+    found = search(ReplicatorTrial(Core("exploding", "Raises.", Exploding)), range(3), only)
     assert found.broken == broken
     assert "KeyError('boom') at test_search.py" in found.unjudged

@@ -10,8 +10,8 @@ from pathlib import Path
 from durcut import checker
 from durcut.model._rollbaccine.broken import CORES
 from durcut.model._rollbaccine.sim.hard_states import HARD_STATES
-from durcut.model._rollbaccine.sim.parameters import Fixed
-from durcut.model._rollbaccine.sim.search import search
+from durcut.model._rollbaccine.sim.trial import ReplicatorTrial
+from durcut.model._sim.search import search
 
 from .._ace.trial import Bench, Trial
 from .._ace.workloads import workload
@@ -39,8 +39,8 @@ class Simulations(Campaign):
         return [self._simulate(seed) for seed in jobs]
 
     def _simulate(self, seed: int) -> Finding:
-        found = search(CORES[self.core], range(seed, seed + 1), Fixed())
-        counts = {"requests": found.requests, **+found.reached}
+        found = search(ReplicatorTrial(CORES[self.core]), range(seed, seed + 1))
+        counts = {"requests": found.counts["requests"], **+found.reached}
         if not found.broken and not found.unjudged:
             return Finding(seed, "passed", counts=counts)
         assert found.run

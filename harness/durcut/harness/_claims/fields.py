@@ -64,6 +64,9 @@ class Fields:
             raise self.error(f"`{key}` must be a list of strings, none empty, not {value!r}")
         return tuple(values)
 
+    def label(self, key: str) -> str:
+        return str(self._get(key, None, (str, int), "a string or a whole number"))
+
     def flag(self, key: str) -> bool:
         return bool(self._get(key, False, (bool,), "true or false"))
 

@@ -17,7 +17,7 @@ from durcut.harness._engines.shell import Command
 from durcut.harness._engines.sim import keys
 from durcut.harness._engines.tlc.launch import tlc_version
 from durcut.harness._tools.process import Deadline, OutOfTime
-from durcut.model._rollbaccine.sim import simulate
+from durcut.model._rollbaccine.sim import Run
 
 CONFORMS = "Conforms"
 
@@ -82,7 +82,8 @@ class SimulatedLogs(_ConformCheck):
         for seed in self._runs.seeds:
             if not deadline.remaining():
                 raise OutOfTime
-            run = simulate(seed, self._runs.core, self._runs.fixed)
+            run = self._runs.trial.simulate(seed)
+            assert isinstance(run, Run)
             local = () if run.setup.settings.fenced_reads else ("R4",)
             log = parse_log([(f"seed {seed}", run.protocol_log)])
             cases.append(Case(log, {*self._readings, *local}))

@@ -14,7 +14,6 @@ from durcut.harness._engines.coq.build import CompileError, OutOfMemory
 from durcut.harness._engines.sim import keys
 from durcut.harness._tools.process import Deadline, OutOfTime
 from durcut.harness._tools.programs import COQ, OCAML, ToolMissing
-from durcut.model._rollbaccine.sim import simulate
 
 ACCEPTED = "Accepted"
 
@@ -68,7 +67,7 @@ class ExtractedCheck(Check):
     def _log(self, seed: int, deadline: Deadline) -> Merged:
         if not deadline.remaining():
             raise OutOfTime
-        run = simulate(seed, self._runs.core, self._runs.fixed)
+        run = self._runs.trial.simulate(seed)
         return merge(parse_log([(f"seed {seed}", run.protocol_log)]))
 
 

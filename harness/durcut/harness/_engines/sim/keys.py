@@ -1,20 +1,40 @@
 """What the forms of a `sim` claim share: some keys, and the code that decides their outcome."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
-from durcut.checker import _native
-from durcut.harness import _conform
 from durcut.harness._claims.claim import Claim, Outcome
 from durcut.harness._claims.fields import Fields, suggestion
 from durcut.harness._conform.log import FIELDS
-from durcut.model import _rollbaccine
+from durcut.harness._engines.sim.sources import digests
+from durcut.harness._tools.process import Deadline, OutOfTime
 from durcut.model._rollbaccine.broken import CORES, REPAIRED, Core
 from durcut.model._rollbaccine.sim.parameters import READS, REPLICATIONS, Fixed
+from durcut.model._rollbaccine.sim.trial import ReplicatorTrial
+from durcut.model._sim import Settings, registry
+from durcut.model._sim.registry import ROLLBACCINE
+from durcut.model._sim.system import SystemTrial
+
+
+def keep(deadline: Deadline) -> None:
+    if not deadline.remaining():
+        raise OutOfTime
+
+
+def read_system(fields: Fields) -> str:
+    return fields.choice("system", registry.names(), ROLLBACCINE)
+
+
+def read_trial(fields: Fields, prefix: str = "", inherited: Settings | None = None) -> SystemTrial:
+    """The keys `core` and `settings`, for any system but the replicator."""
+    table = fields.table(f"{prefix}settings")
+    settings = {**(inherited or {}), **{name: table.label(name) for name in table.unread()}}
+    core = fields.text(f"{prefix}core", REPAIRED.name)
+    try:
+        return registry.load(read_system(fields)).trial(core, settings)
+    except ValueError as error:
+        raise fields.error(str(error)) from None
 
 
 def read_core(fields: Fields) -> Core:
@@ -80,35 +100,36 @@ class Coverage:
 class Runs:
     """The runs of the simulator that a claim is about."""
 
-    core: Core
+    system: str
+    trial: ReplicatorTrial | SystemTrial
     seeds: range
-    fixed: Fixed
 
     @staticmethod
     def read(fields: Fields) -> "Runs":
-        first = fields.integer("seed", 0, least=0)
+        system, first = read_system(fields), fields.integer("seed", 0, least=0)
         seeds = range(first, first + fields.integer("runs"))
-        f, nodes, layers = (
-            fields.integer(key, least=0) if fields.has(key) else None
-            for key in ("f", "nodes", "layers")
-        )
-        replication = fields.choice("replication", REPLICATIONS, "") or None
-        reads = fields.choice("reads", READS, "") or None
-        try:
-            fixed = Fixed(f, nodes, layers, replication, reads)
-        except ValueError as error:
-            raise fields.error(str(error)) from None
-        return Runs(read_core(fields), seeds, fixed)
+        read = _read_replicator_trial if system == ROLLBACCINE else read_trial
+        return Runs(system, read(fields), seeds)
 
     def __str__(self) -> str:
-        return f"{self.core.name} {self.seeds} {self.fixed}"
+        return f"{self.trial.options()} {self.seeds}"
 
 
-@cache
-def code() -> dict[str, str]:
-    """For the cache: the core, its drivers, the log's reader and the checker."""
-    model = Path(_rollbaccine.__file__).parent
-    folders = [model / "core", model / "broken", model / "sim", Path(_conform.__file__).parent]
-    files = [file for folder in folders for file in folder.rglob("*.py")]
-    files.append(Path(_native.__file__))
-    return {str(file): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+def _read_replicator_trial(fields: Fields) -> ReplicatorTrial:
+    f, nodes, layers = (
+        fields.integer(key, least=0) if fields.has(key) else None
+        for key in ("f", "nodes", "layers")
+    )
+    replication = fields.choice("replication", REPLICATIONS, "") or None
+    reads = fields.choice("reads", READS, "") or None
+    try:
+        fixed = Fixed(f, nodes, layers, replication, reads)
+    except ValueError as error:
+        raise fields.error(str(error)) from None
+    return ReplicatorTrial(read_core(fields), fixed)
+
+
+def code(system: str = ROLLBACCINE) -> dict[str, str]:
+    """For the cache: the system's core and drivers, the readers of its logs, and the checker."""
+    own = registry.MODULES.get(system, "durcut.model._rollbaccine.sim")
+    return digests(own, "durcut.model._sim", "durcut.harness._conform", "durcut.checker")

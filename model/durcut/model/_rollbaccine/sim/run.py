@@ -1,19 +1,18 @@
 """One run: a schedule applied to a cluster, and the verdict on it."""
 
-import json
-import traceback
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from random import Random
 
 from durcut import checker
+from durcut.model._sim.trial import EXCEPTION, UNDECIDED, json_lines, located, write_run
 
 from ..broken import REPAIRED, Core
 from ..core.effects import Step
-from . import liveness, parameters, safety
+from . import liveness, parameters, safety, story
 from .choices import Choice
 from .cluster import Cluster
-from .hard_states import Census
+from .hard_states import HARD_STATES, Census
 from .history import History
 from .parameters import Fixed, Setup
 from .scheduler import Scheduler
@@ -30,8 +29,6 @@ PROPERTIES = {
     "RecoveryFinishes": "Once faults cease, with at most f failures, the last ballot serves.",
     "RequestsFinish": "Then its requests finish, and so does an orderly stop.",
 }
-# Not properties, so that no claim can count on them, but failures all the same.
-EXCEPTION, UNDECIDED = "Exception", "Undecided"
 
 
 class Run:
@@ -65,10 +62,12 @@ class Run:
             if conclude:
                 liveness.conclude(self.cluster)
         except Exception as error:  # a bug like any other: it too must replay and shrink
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            self.cluster.fail(EXCEPTION, f"{error!r} at {Path(frame.filename).name}:{frame.lineno}")
+            self.cluster.fail(EXCEPTION, located(error))
         self.check_history()
         return self
+
+    def again(self, schedule: Iterable[Choice], conclude: bool) -> "Run":
+        return Run(self.setup, self.core).play(schedule, conclude)
 
     def check_history(self) -> None:
         if len(self.history) == 1:
@@ -89,17 +88,26 @@ class Run:
 
     @property
     def protocol_log(self) -> str:
-        return _json_lines([{"durcut_protocol": 1, "f": self.setup.settings.f}, *self.steps])
+        return json_lines([{"durcut_protocol": 1, "f": self.setup.settings.f}, *self.steps])
+
+    @property
+    def hard_states(self) -> Mapping[str, bool]:
+        reached = self.cluster.reached
+        return {
+            name: bool(reached[name])
+            for name, state in HARD_STATES.items()
+            if reached[name] or state.possible(self.setup)
+        }
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        return {"requests": len(self.cluster.jobs), "ballots": len(self.cluster.served)}
+
+    def tell(self, broken: str) -> list[str]:
+        return story.tell(self.cluster, self.setup, broken)
 
     def write(self, folder: Path) -> None:
-        """One log for all nodes, so that no file of an earlier run can pass for part of this."""
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "history.jsonl").write_text(_json_lines(self.history))
-        (folder / "protocol.jsonl").write_text(self.protocol_log)
-
-
-def _json_lines(lines: Iterable[Mapping[str, object]]) -> str:
-    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
+        write_run(folder, self.history, self.protocol_log)
 
 
 def simulate(seed: int, core: Core = REPAIRED, fixed: Fixed | None = None) -> Run:

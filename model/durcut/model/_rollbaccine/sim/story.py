@@ -3,28 +3,25 @@
 from collections.abc import Iterator
 from typing import Any
 
+from durcut.model._sim.trial import story
+
 from .choices import KILLED
+from .cluster import Cluster
 from .history import value_of
-from .run import Run
+from .parameters import Setup
 
 
-def tell(run: Run, broken: str) -> list[str]:
-    events = list(_events(run))
-    width = len(str(len(events)))
-    return [
-        f"With {run.setup}:",
-        *(f"{number:>{width}}. {event}" for number, event in enumerate(events, 1)),
-        f"{broken} breaks: {run.failures[broken].rstrip('.')}.",
-    ]
+def tell(cluster: Cluster, setup: Setup, broken: str) -> list[str]:
+    return story(setup, list(_events(cluster)), broken, cluster.failures[broken])
 
 
-def _events(run: Run) -> Iterator[str]:
-    for entry in run.cluster.diary:
-        if sentence := entry if isinstance(entry, str) else _sentence(run, entry):
+def _events(cluster: Cluster) -> Iterator[str]:
+    for entry in cluster.diary:
+        if sentence := entry if isinstance(entry, str) else _sentence(cluster, entry):
             yield sentence
 
 
-def _sentence(run: Run, step: dict[str, Any]) -> str:
+def _sentence(cluster: Cluster, step: dict[str, Any]) -> str:
     """Empty for the steps that go without saying."""
     node, ballot = step["node"], step.get("ballot")
     match step["action"]:
@@ -39,15 +36,15 @@ def _sentence(run: Run, step: dict[str, Any]) -> str:
             return f"{node} serves in ballot {ballot}."
         case "Invoke":
             index = "" if step["op"] == "read" else f", as write {step['index']} of ballot {ballot}"
-            return f"{node} takes {_request(run, step['id'])}{index}."
+            return f"{node} takes {_request(cluster, step['id'])}{index}."
         case "Replicate":
             return f"{node} acknowledges write {step['index']} of ballot {ballot}."
         case "Respond":
-            job = run.cluster.jobs[step["id"]]
+            job = cluster.jobs[step["id"]]
             value = f" with {value_of(job.data)}" if job.op == "read" else ""
-            return f"{node} answers {_request(run, job.id).replace('a ', 'the ', 1)}{value}."
+            return f"{node} answers {_request(cluster, job.id).replace('a ', 'the ', 1)}{value}."
         case "Crash":
-            trouble = run.cluster.nodes[node].trouble
+            trouble = cluster.nodes[node].trouble
             return f"{node} crashes." if trouble == KILLED else f"{node} stops: {trouble}."
         case "Collect":
             return f"The matchmaker forgets the configurations before ballot {ballot}."
@@ -63,8 +60,8 @@ def _copy(step: dict[str, Any]) -> str:
     return f"ballot {ballot} at index {index}" if ballot else "a blank device"
 
 
-def _request(run: Run, id: int) -> str:
-    job = run.cluster.jobs[id]
+def _request(cluster: Cluster, id: int) -> str:
+    job = cluster.jobs[id]
     if job.op != "write":
         return "a flush" if job.op == "flush" else f"a read of block {job.block}"
     flags = "PREFLUSH " * job.preflush + "FUA " * job.fua

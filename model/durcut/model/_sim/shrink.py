@@ -1,19 +1,21 @@
 """Cuts a failing schedule down to one from which no single choice can be left out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from .choices import Choice
-from .run import Run
+from .trial import Played
+
+Run = TypeVar("Run", bound=Played)
 
 
 def shrink(run: Run, broken: str, progress: Callable[[int], None] = lambda length: None) -> Run:
     """The result breaks the same property. `progress` hears the length before each attempt."""
     best = run
 
-    def attempt(schedule: list[Choice], conclude: bool) -> bool:
+    def attempt(schedule: Sequence[object], conclude: bool) -> bool:
         nonlocal best
         progress(len(best.schedule))
-        candidate = Run(run.setup, run.core).play(schedule, conclude)
+        candidate = run.again(schedule, conclude)
         if broken in candidate.failures:
             best = candidate
         return best is candidate
@@ -24,7 +26,7 @@ def shrink(run: Run, broken: str, progress: Callable[[int], None] = lambda lengt
     while True:
         before = best
         for end in range(len(best.schedule), 0, -size):
-            attempt(best.schedule[: max(end - size, 0)] + best.schedule[end:], conclude)
+            attempt([*best.schedule[: max(end - size, 0)], *best.schedule[end:]], conclude)
         if size == 1:
             for at in range(len(best.schedule)):
                 for simpler in best.schedule[at].simpler():
