@@ -22,6 +22,8 @@ COMMANDS = (
     "replay",
     "cuts",
     "record",
+    "observe",
+    "audit",
     "probe",
     "vm",
     "campaign",

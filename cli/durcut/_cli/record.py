@@ -1,7 +1,6 @@
 """`durcut record`."""
 
 import json
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,13 +8,9 @@ import click
 
 from durcut._cli.quantities import not_nan
 from durcut._cli.status import BadInput
+from durcut._cli.trusted_store import if_exists, open_store, say, store_options
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._record import record
-
-
-def _say(message: str) -> None:
-    with suppress(OSError):  # a closed terminal must not take the disk from its clients
-        click.echo(message, err=True)
 
 
 @click.command("record")
@@ -29,6 +24,8 @@ def _say(message: str) -> None:
     help="Where the history goes.",
 )
 @click.option("--force", is_flag=True, help="Overwrite the output if it exists.")
+@store_options(required=False)
+@click.option("--append", is_flag=True, help="Continue the output, if it passes its audit.")
 @click.option(
     "--block-size",
     default=512,
@@ -51,6 +48,9 @@ def command(
     upstream: str,
     output: Path,
     force: bool,
+    trusted_store: str | None,
+    etcd: str | None,
+    append: bool,
     block_size: int,
     wait: float,
     as_json: bool,
@@ -58,17 +58,29 @@ def command(
     """Record the history of an NBD server, as a proxy in front of it.
 
     Runs until Ctrl-C or SIGTERM, and logs a crash each time that the server goes away.
+    With --trusted-store, `durcut audit` can later show that the history was not tampered with.
 
     \b
     A URI is nbd://HOST[:PORT][/EXPORT] or nbd+unix:///[EXPORT]?socket=PATH.
     """
+    if etcd is not None and trusted_store is None:
+        raise click.UsageError("--etcd needs --trusted-store, to name the history there")
+    store = None if trusted_store is None else open_store(trusted_store, etcd)
+    mode = if_exists(force=force, append=append)
     try:
         summary = record(
-            listen, upstream, output, block_size=block_size, wait=wait, overwrite=force, say=_say
+            listen,
+            upstream,
+            output,
+            block_size=block_size,
+            wait=wait,
+            if_exists=mode,
+            store=store,
+            say=say,
         )
     except SetupError as error:
         raise BadInput(str(error)) from None
     if as_json:
         click.echo(json.dumps({"file": str(output), **asdict(summary)}))
     else:
-        _say(f"{output}: " + ", ".join(f"{what} {n}" for what, n in asdict(summary).items()))
+        say(f"{output}: " + ", ".join(f"{what} {n}" for what, n in asdict(summary).items()))

@@ -6,7 +6,6 @@ import os
 import queue
 import resource
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -19,8 +18,6 @@ import pytest
 
 from durcut.model._rollbaccine.runtime import control
 from durcut.model._rollbaccine.runtime.client import Client
-from durcut.model._rollbaccine.runtime.errors import SetupError, Unreachable
-from durcut.model._rollbaccine.runtime.stores import EtcdStore
 from durcut.model._rollbaccine.runtime.tampering import Attacker
 
 DURCUT = Path(sys.executable).with_name("durcut")
@@ -208,56 +205,3 @@ def either_rig(request, rig):
     if request.param == "etcd":
         rig.store_options = ["--etcd", request.getfixturevalue("etcd").url]
     return rig
-
-
-class Etcd:
-    def __init__(self, folder):
-        self._folder = folder
-        with (
-            socket.create_server(("127.0.0.1", 0)) as a,
-            socket.create_server(("127.0.0.1", 0)) as b,
-        ):
-            self.url, self._peer_url = (f"http://127.0.0.1:{s.getsockname()[1]}" for s in (a, b))
-        self.start()
-
-    def start(self):
-        options = {
-            "data-dir": self._folder / "data",
-            "listen-client-urls": self.url,
-            "advertise-client-urls": self.url,
-            "listen-peer-urls": self._peer_url,
-            "initial-advertise-peer-urls": self._peer_url,
-            "initial-cluster": f"default={self._peer_url}",
-            "heartbeat-interval": 20,
-            "election-timeout": 200,
-        }
-        with open(self._folder / "log", "ab") as log:
-            command = ["etcd", *(f"--{name}={value}" for name, value in options.items())]
-            self._process = subprocess.Popen(command, stdout=log, stderr=log)
-        wait_until(self._answers)
-
-    def _answers(self):
-        assert self._process.poll() is None, (self._folder / "log").read_text()
-        try:
-            EtcdStore(self.url, "absent").load()
-        except (SetupError, Unreachable) as error:
-            return isinstance(error, SetupError)
-
-    def kill(self):
-        self._process.kill()
-        self._process.wait()
-
-    @contextmanager
-    def down(self):
-        self.kill()
-        try:
-            yield
-        finally:
-            self.start()
-
-
-@pytest.fixture(scope="session")
-def etcd(tmp_path_factory):
-    server = Etcd(tmp_path_factory.mktemp("etcd"))
-    yield server
-    server.kill()

@@ -37,7 +37,10 @@ class Entry:
 
 
 class Journal:
-    """`name` gives the value of a block that is not all zeroes."""
+    """`name` gives the value of a block that is not all zeroes.
+
+    `resumed_at` is the last time in a history that is continued, and so has its header.
+    """
 
     def __init__(
         self,
@@ -46,6 +49,7 @@ class Journal:
         block_size: int = SECTOR,
         name: Callable[[bytes], str] = digest,
         header: Line | None = None,
+        resumed_at: int | None = None,
     ) -> None:
         self.requests = 0
         self.crashes = 0
@@ -54,8 +58,11 @@ class Journal:
         self._name = name
         self._zeroes = bytes(block_size)
         self._ids = itertools.count(1)
-        self._start = time.monotonic_ns()
-        file.append([{"durcut": 1, "block_size": block_size, "model": "linux", **(header or {})}])
+        self._start = time.monotonic_ns() - (resumed_at or 0)
+        if resumed_at is None:
+            file.append(
+                [{"durcut": 1, "block_size": block_size, "model": "linux", **(header or {})}]
+            )
 
     def touched(self, request: Request) -> range:
         """The blocks that the request covers, in whole or in part."""
@@ -104,6 +111,10 @@ class Journal:
     def crash(self) -> None:
         self.crashes += 1
         self._append([{"type": "crash"}])
+
+    def gap(self, why: str) -> None:
+        """End the era, although no crash was seen."""
+        self._append([{"type": "crash", "why": why}])
 
     def _operations(self, request: Request, data: bytes) -> Iterator[tuple[range, Line]]:
         touched, whole = self.touched(request), self.whole(request)

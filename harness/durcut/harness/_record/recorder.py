@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import os
+import secrets
 import signal
 import socket
 from collections.abc import Callable
@@ -11,13 +12,20 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from durcut.model._dog.gate import Gate
+from durcut.model._dog.stores import Store
+from durcut.model._dog.trace import IfExists
+from durcut.model.dog import ObserverError, Trace
+
 from .._nbd import sockets, wire
 from .._nbd.errors import CONNECTION_LOST, ProtocolError, SetupError, cause
 from .._nbd.uri import Uri, parse_uri
+from . import resume
 from .caches import Caches
 from .handshake import Handshake, Peer
 from .journal import SECTOR, Journal
-from .logfile import LogFile
+from .logfile import Line, LogFile
+from .outlet import Direct, Outlet
 from .relay import Relay
 from .upstream import Upstream
 
@@ -43,7 +51,8 @@ def record(
     *,
     block_size: int = SECTOR,
     wait: float = WAIT_SECONDS,
-    overwrite: bool = False,
+    if_exists: IfExists = "refuse",
+    store: Store | None = None,
     say: Callable[[str], None],
 ) -> Summary:
     """Record until SIGINT or SIGTERM. Raises `SetupError`."""
@@ -52,13 +61,37 @@ def record(
         raise SetupError(f"--listen and --upstream are the same address, {front}")
     if block_size.bit_count() != 1 or not 1 <= block_size <= 65536:
         raise SetupError(f"the block size {block_size} is not a power of two up to 65536")
-    with LogFile(output, overwrite=overwrite) as file:
-        return asyncio.run(_Recorder(front, back, wait, say).run(file, block_size))
+    recorder = _Recorder(front, back, wait, say)
+    if store is None:
+        if if_exists == "append":
+            raise SetupError("--append needs --trusted-store, which knows where the history ends")
+        with LogFile(output, overwrite=if_exists == "overwrite") as file:
+            return asyncio.run(recorder.run(_History(output, block_size, Direct(file))))
+    try:
+        with Trace(output, store, if_exists=if_exists) as trace:
+            # Two idle runs would otherwise be alike, and each pass with the other's store.
+            header = {"run": secrets.token_hex(8)}
+            resumed_at = resume.time_so_far(trace, block_size)
+            history = _History(output, block_size, Gate(trace), header, resumed_at, trace)
+            return asyncio.run(recorder.run(history))
+    except ObserverError as error:
+        raise SetupError(str(error)) from None
+
+
+@dataclass(frozen=True)
+class _History:
+    path: Path
+    block_size: int
+    outlet: Outlet
+    header: Line | None = None
+    resumed_at: int | None = None
+    trace: Trace | None = None
 
 
 class _Recorder:
     _journal: Journal
     _caches: Caches
+    _outlet: Outlet
 
     def __init__(self, front: Uri, back: Uri, wait: float, say: Callable[[str], None]) -> None:
         self._front = front
@@ -71,37 +104,55 @@ class _Recorder:
         self._connections = 0
         self._served: set[asyncio.StreamWriter] = set()
 
-    async def run(self, file: LogFile, block_size: int) -> Summary:
-        work = asyncio.create_task(self._serve(file, block_size))
+    async def run(self, history: _History) -> Summary:
+        self._outlet = history.outlet
+        work = asyncio.create_task(self._serve(history))
         for stop in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(stop, work.cancel)
         try:
             with suppress(asyncio.CancelledError):
                 await work
-        except* SetupError as errors:
+        except* (SetupError, ObserverError) as errors:
             raise errors.exceptions[0] from None
+        self._outlet.finish()
         if not hasattr(self, "_journal"):
             return Summary()
         return Summary(self._connections, self._journal.requests, self._journal.crashes)
 
-    async def _serve(self, file: LogFile, block_size: int) -> None:
+    async def _serve(self, history: _History) -> None:
         with ExitStack() as cleanup:
             listener = cleanup.enter_context(await sockets.listen(self._front))
             if isinstance(self._front.address, str):
                 cleanup.callback(Path(os.path.abspath(self._front.address)).unlink, missing_ok=True)
             try:
+                if history.resumed_at is not None:
+                    await resume.flush(self._back, self._wait)
                 await self._upstream.wait_for_server(self._wait)
             except OSError as error:
                 raise SetupError(f"cannot connect to {self._back}: {cause(error)}") from None
-            self._journal = Journal(file, block_size=block_size)
-            self._caches = Caches(self._journal, self._warn_once)
+            self._begin(history)
             cleanup.callback(self._upstream.close)
-            self._say(f"recording {self._back} into {file.path}; listening on {self._front}")
             listener.setblocking(False)
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._upstream.watch())
+                tasks.create_task(self._outlet.watch())
                 while True:
                     tasks.create_task(self._session(await self._accept(listener)))
+
+    def _begin(self, history: _History) -> None:
+        self._journal = Journal(
+            self._outlet,
+            block_size=history.block_size,
+            header=history.header,
+            resumed_at=history.resumed_at,
+        )
+        if history.resumed_at is not None:
+            self._journal.gap(resume.WHY)
+        self._outlet.finish()
+        self._caches = Caches(self._journal, self._warn_once)
+        self._say(f"recording {self._back} into {history.path}; listening on {self._front}")
+        if history.trace and history.trace.set_aside:
+            self._say(f"lines that were never committed have moved to {history.trace.set_aside}")
 
     async def _accept(self, listener: socket.socket) -> socket.socket:
         while True:
@@ -115,6 +166,7 @@ class _Recorder:
                 await asyncio.sleep(1)
 
     def _on_crash(self) -> None:
+        self._outlet.settle()  # nothing of the old era may leave after its end is logged
         self._journal.crash()
         self._caches = Caches(self._journal, self._warn_once)
         for client in self._served:
@@ -149,7 +201,7 @@ class _Recorder:
             terms = await handshake.relay(flags)
             if terms and crashes == self._journal.crashes:
                 self._connections += 1
-                relay = Relay(number, client, server, terms, self._journal, caches)
+                relay = Relay(number, client, server, terms, self._journal, caches, self._outlet)
                 await relay.run()
                 dropped = not relay.client_left
         except CONNECTION_LOST:

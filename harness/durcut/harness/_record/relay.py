@@ -11,13 +11,21 @@ from .._nbd.wire import Command, Request
 from .caches import Caches
 from .handshake import Peer, Terms
 from .journal import Entry, Journal
+from .outlet import Outlet
 
 _COMMANDS = {command.value: command for command in Command}
 
 
 class Relay:
     def __init__(
-        self, number: int, client: Peer, server: Peer, terms: Terms, journal: Journal, era: Caches
+        self,
+        number: int,
+        client: Peer,
+        server: Peer,
+        terms: Terms,
+        journal: Journal,
+        era: Caches,
+        outlet: Outlet,
     ) -> None:
         self.client_left = False
         self._number = number
@@ -25,6 +33,7 @@ class Relay:
         self._server = server
         self._terms = terms
         self._journal = journal
+        self._outlet = outlet
         self._crashes = journal.crashes
         self._caches = era
         self._cache = None if terms.flags & wire.CAN_MULTI_CONN else era.open()
@@ -33,6 +42,7 @@ class Relay:
         self._client_cookies: dict[int, int] = {}
         self._replies: dict[int, Reply] = {}
         self._entries: dict[int, Entry] = {}
+        self._chunks: dict[int, list[bytes]] = {}  # of replies that are not whole yet
 
     async def run(self) -> None:
         """Ends when the server closes: replies are logged even after the client has gone."""
@@ -48,6 +58,7 @@ class Relay:
         finally:
             requests.cancel()
             replies.cancel()
+            self._outlet.settle()
             if self._cache:
                 self._caches.close(self._cache)
 
@@ -61,6 +72,7 @@ class Relay:
                 while await self._pass_request():
                     await self._server.writer.drain()
         finally:
+            self._outlet.settle()
             self.client_left = not self._server.writer.is_closing()
             with suppress(OSError):
                 self._server.writer.write_eof()
@@ -89,7 +101,7 @@ class Relay:
             if self._is_logged(request):
                 self._log_request(cookie, request, data)
         header = wire.REQUEST.pack(magic, flags, code, cookie, offset, length)
-        self._server.writer.write(header + data)
+        self._outlet.send(self._server.writer, header + data)
         return command != Command.DISC
 
     async def _pass_replies(self) -> None:
@@ -101,12 +113,15 @@ class Relay:
             if not self._same_era:
                 return
             cookie, chunk.cookie = chunk.cookie, self._client_cookies[chunk.cookie]
-            if self._replies[cookie].done:
-                del self._client_cookies[cookie]
-                self._log_reply(cookie, self._replies.pop(cookie))
             self._hide_holes(chunk)
+            self._chunks.setdefault(cookie, []).append(chunk.encode())
+            if not self._replies[cookie].done:
+                continue
+            del self._client_cookies[cookie]
+            self._log_reply(cookie, self._replies.pop(cookie))
+            whole = b"".join(self._chunks.pop(cookie))
             if not self._client.writer.is_closing():
-                self._client.writer.write(chunk.encode())
+                self._outlet.send(self._client.writer, whole)
                 with suppress(*CONNECTION_LOST):
                     await self._client.writer.drain()
 

@@ -1,21 +1,17 @@
 """Where the matchmaker's state lives: a file, or etcd. Either is a compare-and-swap register."""
 
 import fcntl
-import http.client
-import json
 import os
 from base64 import b64decode, b64encode
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
-from urllib.parse import urlsplit
 
+from ..._etcd import Etcd, EtcdError
 from ..core.matchmaker import State
 from . import stored
 from .errors import SetupError, Unreachable, cause
 
-_ETCD_SECONDS = 10
 _LOST = "without it no disk can be shown to be fresh"
 
 
@@ -62,10 +58,13 @@ class FileStore:
 
 
 class EtcdStore:
-    """One key, through etcd's JSON gateway. Its reads are linearizable by default."""
+    """One key."""
 
     def __init__(self, urls: str, key: str) -> None:
-        self._endpoints = [_endpoint(url.strip()) for url in urls.split(",")]
+        try:
+            self._etcd = Etcd(urls)
+        except ValueError as error:
+            raise SetupError(str(error)) from None
         self._key = b64encode(key.encode()).decode()
         self._place = f"the key {key} of etcd at {urls}"
 
@@ -96,28 +95,7 @@ class EtcdStore:
         return bool(self._post("txn", transaction).get("succeeded"))
 
     def _post(self, method: str, request: object) -> dict[str, Any]:
-        failure = ""
-        for _ in range(len(self._endpoints)):
-            host, port = self._endpoints[0]
-            try:
-                with closing(http.client.HTTPConnection(host, port, _ETCD_SECONDS)) as connection:
-                    connection.request("POST", f"/v3/kv/{method}", json.dumps(request))
-                    response = connection.getresponse()
-                    body = response.read()
-                if response.status == 200 and isinstance(answer := json.loads(body), dict):
-                    return answer
-                failure = f"status {response.status}, {body[:200].decode(errors='replace')}"
-            except (OSError, http.client.HTTPException, ValueError) as error:
-                failure = cause(error)
-            self._endpoints.append(self._endpoints.pop(0))
-        raise Unreachable(f"cannot reach {self._place}: {failure}")
-
-
-def _endpoint(url: str) -> tuple[str, int]:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme == "http" and parts.hostname and parts.port:
-            return parts.hostname, parts.port
-    except ValueError:
-        pass
-    raise SetupError(f"bad etcd URL {url!r}; write http://HOST:PORT")
+        try:
+            return self._etcd.post(method, request)
+        except EtcdError as error:
+            raise Unreachable(f"cannot reach {self._place}: {error}") from None
