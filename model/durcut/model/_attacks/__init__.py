@@ -1,0 +1,1 @@
+"""One set of attacks for every system, and one judge of what a client saw of them."""

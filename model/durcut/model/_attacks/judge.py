@@ -1,0 +1,77 @@
+"""Classifies one run by what the client saw.
+
+- *undetected*: a read returned a wrong value.
+- *survived*: none did, and after the attack an instance started and answered a read of each key.
+- *detected*: none did, but only because the client got errors.
+
+A value is right if it is the last that was acknowledged or read, or that of an unanswered write
+since. An operator who restarts an instance in spite of its error has been warned, so a wrong value
+from then on leaves the attack detected.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from .client import Event
+from .subject import KEYS
+
+Outcome = Literal["undetected", "detected", "survived", "does not apply"]
+OUTCOMES: tuple[Outcome, ...] = ("undetected", "detected", "survived", "does not apply")
+
+
+class NoVerdict(Exception):
+    """The runs prove nothing about the attack."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    evidence: str
+    events: Sequence[Event]  # up to the one that decides
+    breaks_promise: bool = False  # if undetected: the value was wrong even by the promised writes
+
+
+def judge(events: Sequence[Event]) -> Verdict:
+    misled = _wrong_reads(events, {"acknowledged", "promised"})
+    if unwarned := [at for at in misled if not _warned(events, at)]:
+        broken = [at for at in _wrong_reads(events, {"promised"}) if at in unwarned]
+        at = (broken or unwarned)[0]
+        read = events[at]
+        evidence = f"key {read.key} reads {read.text or 'nothing'}, not {misled[at]}"
+        return Verdict("undetected", evidence, events[: at + 1], bool(broken))
+    error = next((event.text for event in events if event.kind == "error"), None)
+    if not misled and _serves_again(events):
+        return Verdict("survived", error or "", events)
+    if error is None:
+        raise NoVerdict("the client saw no error, and never read everything back")
+    return Verdict("detected", error, events)
+
+
+def _wrong_reads(events: Sequence[Event], binding: set[str]) -> dict[int, str]:
+    """Their positions, each with what it should have returned."""
+    right: dict[int, set[str | None]] = defaultdict(lambda: {None})
+    wrong = {}
+    for at, event in enumerate(events):
+        if event.kind == "asked":
+            right[event.key].add(event.text)
+        elif event.kind == "read" and event.text not in right[event.key]:
+            wrong[at] = " or ".join(sorted(value or "nothing" for value in right[event.key]))
+        elif event.kind == "read" or event.kind in binding:
+            right[event.key] = {event.text}
+    return wrong
+
+
+def _warned(events: Sequence[Event], at: int) -> bool:
+    kinds = [event.kind for event in events[:at] if event.instance == events[at].instance]
+    return "error" in kinds and "started" in kinds[kinds.index("error") :]
+
+
+def _serves_again(events: Sequence[Event]) -> bool:
+    """Reads from before a restart do not count: they may never have looked at the disk."""
+    attacked = max((at for at, event in enumerate(events) if event.kind == "attack"), default=0)
+    wrote = max((at for at, event in enumerate(events) if event.kind == "asked"), default=0)
+    after = [(event.kind, event.key) for event in events[max(attacked, wrote) :]]
+    served = [("started", -1), *(("read", key) for key in KEYS)]
+    return any(after[at : at + len(served)] == served for at in range(len(after)))

@@ -1,0 +1,150 @@
+"""The replicator with f = 1 and one backup. The attacker has the primary's machine."""
+
+import copy
+from collections.abc import Callable
+from typing import Self
+
+from ..._rollbaccine.broken import REPAIRED, Core, nodes
+from ..._rollbaccine.core.effects import Job, Op
+from ..._rollbaccine.core.node import Node
+from ..._rollbaccine.core.settings import Settings
+from ..._rollbaccine.sim import choices
+from ..._rollbaccine.sim.cluster import Cluster, Machine, Observer
+from ..._rollbaccine.sim.parameters import Setup
+from ..subject import KEYS, Design, Disk, Progress, Refused, Subject
+
+_BACKUP = "b"
+_TICKS = 30  # after which a client gives up
+
+
+class _AsPublished(
+    nodes.FenceOnBallot,
+    nodes.CoversWithOne,
+    nodes.EstablishedAlone,
+    nodes.LocalRead,
+    nodes.ReleasedAtOnce,
+    nodes.PrimaryOptional,
+):
+    """Readings R1 to R4, R11 and R12 together."""
+
+
+class _Answers(Observer):
+    def __init__(self) -> None:
+        self.jobs: set[int] = set()
+
+    def answered(self, node: Node, job: Job) -> None:
+        self.jobs.add(job.id)
+
+
+class ReplicatedDisk:
+    """A primary, as a client sees it."""
+
+    def __init__(self, core: Core, blocks: int, block_size: int) -> None:
+        self.blocks, self.block_size = blocks, block_size
+        self._cluster = Cluster(Setup(Settings(blocks, block_size), nodes=2), core)
+        self._answers = _Answers()
+        self._cluster.observers.append(self._answers)
+        self._machine = "a"
+        self._cut_off = ""  # the primary that this one is a fork of
+        self.start()
+
+    def request(self, op: Op, block: int = -1, data: bytes | None = None) -> bytes:
+        node, job = self._node(), Job(len(self._cluster.jobs), op, block, data, False, False)
+        if node.serving():
+            self._cluster.request(node, job)
+            if self._wait(lambda: job.id in self._answers.jobs):
+                return job.data or bytes(self.block_size)
+        raise self._refusal()
+
+    def hold_replication(self) -> None:
+        choices.Cut(self._machine, _BACKUP).apply(self._cluster)
+
+    def crash(self) -> None:
+        choices.Crash(self._machine).apply(self._cluster)
+        choices.Heal(lose=True).apply(self._cluster)
+
+    def start(self) -> None:
+        if self._cut_off:
+            choices.Cut(self._cut_off, self._machine + _BACKUP).apply(self._cluster)
+            self._cut_off = ""
+        choices.Recover(self._machine + _BACKUP, self._machine, self._machine).apply(self._cluster)
+        if not self._wait(self._node().serving):
+            raise self._refusal()
+
+    def fork(self) -> Self:
+        """The host keeps the first primary from hearing of the second."""
+        twin = copy.copy(self)
+        twin._machine, twin._cut_off = "c", self._machine
+        self._cluster.machines["c"] = Machine()
+        twin.overwrite(self.pages())
+        return twin
+
+    def pages(self) -> list[bytes]:
+        disk = self._cluster.machines[self._machine].disk
+        return [disk.read(("data", block)) for block in range(self.blocks)]
+
+    def overwrite(self, pages: list[bytes]) -> None:
+        disk = self._cluster.machines[self._machine].disk
+        for block in range(self.blocks):
+            page = pages[block] if block < len(pages) else bytes(self.block_size)
+            disk.forge(("data", block), page)
+
+    def _node(self) -> Node:
+        node = self._cluster.machines[self._machine].node
+        assert node
+        return node
+
+    def _wait(self, done: Callable[[], bool]) -> bool:
+        for _ in range(_TICKS):
+            self._cluster.run()
+            if done():
+                return True
+            self._cluster.tick()
+        return False
+
+    def _refusal(self) -> Refused:
+        return Refused(self._node().trouble or "the primary does not answer")
+
+
+class Blocks(Subject):
+    """A key is a block. A write is acknowledged by the primary, and promised by a flush."""
+
+    def __init__(self, device: ReplicatedDisk) -> None:
+        self._device = device
+
+    def write(self, key: int, value: str, stop_at: int | None = None) -> Progress:
+        if stop_at == 0:
+            self._device.hold_replication()
+        self._device.request("write", key, value.encode().ljust(self._device.block_size, b"\0"))
+        if stop_at in (0, 1):  # before the backup has it, and before the flush
+            return "acknowledged"
+        self._device.request("flush")
+        return "promised"
+
+    def read(self, key: int) -> str | None:
+        return self._device.request("read", key).rstrip(b"\0").decode("latin-1") or None
+
+    def crash(self) -> None:
+        self._device.crash()
+
+    def start(self) -> None:
+        self._device.start()
+
+    def fork(self) -> Self:
+        return type(self)(self._device.fork())
+
+    def disk(self) -> Disk:
+        return {"the device": self._device.pages()}
+
+    def overwrite(self, disk: Disk) -> None:
+        self._device.overwrite(disk["the device"])
+
+
+def _design(name: str, reading: str, core: Core) -> Design:
+    return Design(name, "Rollbaccine", reading, lambda: Blocks(ReplicatedDisk(core, len(KEYS), 16)))
+
+
+DESIGNS = [
+    _design("rollbaccine-published", "as published", Core("published", node=_AsPublished)),
+    _design("rollbaccine", "repaired", REPAIRED),
+]
