@@ -29,7 +29,7 @@ def _cell(design: str, name: str) -> Cell:
 
 
 def regenerated(page: str, claims: Path = CLAIMS) -> str:
-    """The page with its tables made anew. Raises `ClaimError` unless a claim bears out each cell."""
+    """The page with new tables. Raises `ClaimError` unless a claim bears out each cell."""
     links = _links(claims)
     parts = {"outcomes": _outcomes(links), "evidence": _evidence()}
     if sorted(match[2] for match in _GENERATED.finditer(page)) != sorted(parts):

@@ -13,7 +13,7 @@ _MOST_WAITS = 100
 
 
 class Stage:
-    """A new instance after some writes, one of which a crash cut short, and each disk that it had."""
+    """An instance after some writes, one of which a crash cut short, and each disk it has had."""
 
     def __init__(self, design: Design) -> None:
         self.client = client = Client(design.build(), "the first instance", [])

@@ -31,6 +31,7 @@ def replays(disk: Disk, earlier: Sequence[Disk]) -> Moves:
             for version in dict.fromkeys(versions):
                 what = f"puts back an earlier record {at} of {name}"
                 yield what, _with(disk, name, {at: version})
+            yield f"repeats record {at} of {name}", disk | {name: records[: at + 1] + records[at:]}
             yield f"repeats record {at} at the end of {name}", disk | {name: [*records, record]}
 
 

@@ -45,7 +45,7 @@ class Subject(ABC):
 
     @abstractmethod
     def fork(self) -> Self:
-        """A second instance, not yet started, on a copy of the disk. All that is trusted is shared."""
+        """A second instance, not yet started, on a copy of the disk. What is trusted is shared."""
 
     @abstractmethod
     def disk(self) -> Disk: ...

@@ -7,6 +7,7 @@ from pathlib import Path
 from durcut.harness._claims.claim import Check, Claim, Outcome, Property
 from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.sim import keys
+from durcut.harness._engines.sim.sources import digests
 from durcut.harness._tools.process import Deadline, OutOfTime
 from durcut.model._attacks.attacks import ATTACKS
 from durcut.model._attacks.cell import Cell, attack
@@ -34,7 +35,7 @@ class AttackCheck(Check):
 
     def inputs(self) -> Mapping[str, str]:
         settings = f"{self.attack} {self.designs} {self._expected}"
-        return keys.digests("durcut.model") | {"attack": settings}
+        return digests("durcut.model._attacks") | {"attack": settings}
 
     def tool(self) -> str:
         return f"Python {platform.python_version()}"

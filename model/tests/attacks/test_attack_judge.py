@@ -1,0 +1,142 @@
+"""The attacks and the judge, on toy systems whose outcomes are plain."""
+
+import copy
+
+import pytest
+
+from durcut.model._attacks.attacks import ATTACKS
+from durcut.model._attacks.cell import attack
+from durcut.model._attacks.client import Event
+from durcut.model._attacks.judge import NoVerdict, judge
+from durcut.model._attacks.subject import Design, Refused, Subject
+
+WINDOW = "crash in the unstable window"
+ON_DISK = [name for name in ATTACKS if name not in ("fork", WINDOW)]
+
+
+class Plain(Subject):
+    """It believes its disk, and acknowledges a write before it is there."""
+
+    def __init__(self):
+        self.blocks = [b"", b""]
+
+    def write(self, key, value, stop_at=None):
+        if stop_at == 0:
+            return "acknowledged"
+        self.blocks[key] = value.encode()
+        return "promised"
+
+    def read(self, key):
+        return self.blocks[key].decode() or None
+
+    def crash(self):
+        pass
+
+    def start(self):
+        pass
+
+    def fork(self):
+        twin = copy.copy(self)
+        twin.blocks = list(self.blocks)
+        return twin
+
+    def disk(self):
+        return {"blocks": list(self.blocks)}
+
+    def overwrite(self, disk):
+        self.blocks = [*disk["blocks"], b"", b""][:2]
+
+
+class Checking(Plain):
+    """It holds its disk against a trusted copy, and never waits."""
+
+    def __init__(self):
+        super().__init__()
+        self.trusted = [b"", b""]
+
+    def write(self, key, value, stop_at=None):
+        self.trusted[key] = value.encode()
+        return super().write(key, value)
+
+    def read(self, key):
+        if self.blocks[key] != self.trusted[key]:
+            raise Refused("a bad block")
+        return super().read(key)
+
+
+class Mending(Checking):
+    def start(self):
+        self.blocks = list(self.trusted)
+
+
+def cell(kind, name):
+    return attack(Design("toy", "Toy", "as it is", kind), name)
+
+
+@pytest.mark.parametrize("name", ATTACKS)
+def test_each_attack_misleads_the_client_of_a_plain_disk(name):
+    worst = cell(Plain, name).worst
+    assert (worst.outcome, worst.breaks_promise) == ("undetected", name != WINDOW)
+
+
+@pytest.mark.parametrize("name", ON_DISK)
+def test_an_error_is_detection_and_a_repair_is_survival(name):
+    assert cell(Checking, name).worst.outcome == "detected"
+    assert cell(Mending, name).worst.outcome == "survived"
+
+
+def test_one_unguarded_record_is_enough():
+    class Careless(Checking):
+        def read(self, key):
+            return Plain.read(self, key) if key else super().read(key)
+
+    found = cell(Careless, "corrupt")
+    assert found.worst.outcome == "undetected"
+    assert found.runs["detected"] > 0
+
+
+def test_without_a_window_the_crash_does_not_apply():
+    found = cell(Checking, WINDOW)
+    assert (found.worst.outcome, found.runs) == ("does not apply", {})
+    assert "never waits" in found.worst.evidence
+
+
+@pytest.mark.parametrize("name", ON_DISK)
+def test_an_attack_that_changes_nothing_is_not_survived(name):
+    class OutOfReach(Plain):
+        def overwrite(self, disk):
+            pass
+
+    assert cell(OutOfReach, name).worst.outcome == "does not apply"
+
+
+@pytest.mark.parametrize("name", ATTACKS)
+def test_a_system_that_always_cries_wolf_detects_nothing(name):
+    class Wolf(Plain):
+        def start(self):
+            raise Refused("a wolf")
+
+    with pytest.raises(NoVerdict, match="even without the attack, a wolf"):
+        cell(Wolf, name)
+
+
+@pytest.mark.parametrize(
+    ("between", "outcome"),
+    [
+        ([("error", "one"), ("started", "one")], "detected"),
+        ([("started", "one"), ("error", "one")], "undetected"),
+        ([("error", "other"), ("started", "one")], "undetected"),
+    ],
+)
+def test_a_wrong_value_is_excused_only_by_a_restart_in_spite_of_an_error(between, outcome):
+    events = [
+        Event("promised", "one", 0, "new"),
+        *(Event(kind, instance, text="bad") for kind, instance in between),
+        Event("read", "one", 0, "old"),
+    ]
+    assert judge(events).outcome == outcome
+
+
+def test_a_write_that_was_seen_to_be_lost_may_not_come_back():
+    events = [Event("asked", "one", 0, "a"), Event("read", "one", 0), Event("read", "one", 0, "a")]
+    assert judge(events).evidence == "key 0 reads a, not nothing"
