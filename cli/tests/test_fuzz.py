@@ -19,7 +19,8 @@ from durcut.checker._general import check_linearizable
 from durcut.checker._snapshot import Snapshot
 from durcut.checker._traces import Layer, as_history, compare, stats
 from durcut.harness._claims.claim import ClaimError
-from durcut.harness._conform.log import LogError, parse_log
+from durcut.harness._conform.lines import LogError
+from durcut.harness._conform.log import parse_log
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._nbd.uri import parse_uri
 from durcut.harness._tla.config import parse_config

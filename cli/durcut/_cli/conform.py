@@ -14,34 +14,46 @@ import click
 from durcut._cli import quantities
 from durcut._cli.report import printable
 from durcut._cli.status import BadInput, Status
+from durcut.harness._claims.claim import ClaimError
 from durcut.harness._conform import story
-from durcut.harness._conform.log import LogError, read_log
-from durcut.harness._conform.validate import Case, Progress, TlcFailed, Validator
+from durcut.harness._conform.lines import LogError, read_files, shown
+from durcut.harness._conform.log import parse_log
+from durcut.harness._conform.ordered.log import OrderedLog, is_ordered, only_log
+from durcut.harness._conform.ordered.trace_spec import TraceSpec, bundled
+from durcut.harness._conform.ordered.validate import OrderedValidator
+from durcut.harness._conform.reports import Progress, TlcFailed
+from durcut.harness._conform.validate import Case, Validator
 from durcut.harness._conform.verdict import READINGS, Refusal, Verdict
 from durcut.harness._tools.process import Deadline
 from durcut.harness._tools.programs import ToolMissing
+from durcut.model._sim import registry
 
 _STATUS = {"conforms": Status.OK, "violation": Status.VIOLATION, "undecided": Status.UNDECIDED}
 _LEAST_MEMORY = 16 << 20
 
 
-def _readings(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> set[str]:
-    names = {name.strip().upper() for text in given for name in text.split(",")}
-    if unknown := names - {*READINGS, "PUBLISHED"}:
-        raise click.BadParameter(f"{min(unknown)!r} is none of {', '.join(READINGS)}, published")
-    return set(READINGS) if "PUBLISHED" in names else names
+def _split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    return [name.strip() for text in given for name in text.split(",")]
 
 
-@click.command(epilog="\b\n" + "\n".join(f"{name:4}{text}" for name, text in READINGS.items()))
+@click.command(
+    epilog="\b\nReadings of rollbaccine, all of which `published` stands for:\n"
+    + "\n".join(f"  {name:4}{text}" for name, text in READINGS.items())
+)
 @click.argument("logs", metavar="LOG...", nargs=-1, required=True)
 @click.option(
     "--reading",
     "readings",
     metavar="NAME",
     multiple=True,
-    callback=_readings,
-    help="A reading of the paper to use in place of its repair, or `published` for all of those "
-    "below. May be repeated.",
+    callback=_split,
+    help="A reading of the paper to use in place of its repair. May be repeated.",
+)
+@click.option(
+    "--spec",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A trace spec of your own, in place of the one for the system that the log names.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict as one JSON object.")
 @click.option(
@@ -56,12 +68,17 @@ def _readings(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
     help="TLC's heap.",
 )
 def command(
-    logs: tuple[str, ...], readings: set[str], as_json: bool, timeout: float, memory: int
+    logs: tuple[str, ...],
+    readings: list[str],
+    spec: Path | None,
+    as_json: bool,
+    timeout: float,
+    memory: int,
 ) -> None:
     """Check that a protocol log is a behaviour of the spec.
 
-    A LOG is a JSON Lines file, or a folder of .jsonl files. Together they are one run of one
-    replicated disk.
+    A LOG is a JSON Lines file, or a folder of .jsonl files. Together they are one run of the
+    system that their header names. Only the replicator's run may have several files.
     """
     if memory < _LEAST_MEMORY:
         raise click.BadParameter("TLC needs at least 16M", param_hint="--memory")
@@ -70,10 +87,21 @@ def command(
             signal.signal(number, lambda number, frame: sys.exit(128 + number))
     deadline = Deadline(timeout)
     try:
-        case = Case(read_log([Path(log) for log in logs]), readings)
-        with tempfile.TemporaryDirectory(prefix="durcut-") as scratch, _progress() as progress:
-            [verdict] = Validator(memory >> 20).validate([case], Path(scratch), deadline, progress)
-    except (LogError, ToolMissing, TlcFailed) as error:
+        files = read_files([Path(log) for log in logs])
+        with tempfile.TemporaryDirectory(prefix="durcut-") as folder, _progress() as progress:
+            scratch, heap = Path(folder), memory >> 20
+            if spec or any(is_ordered(*file) for file in files):
+                log = only_log(files)
+                trace = TraceSpec(spec or _bundled_spec(log))
+                chosen = _system_readings(trace, readings)
+                validator = OrderedValidator(trace, heap)
+                [verdict] = validator.validate([log], chosen, scratch, deadline, progress)
+                more = {"system": log.system, "unchecked": verdict.unchecked}
+            else:
+                case = Case(readings=_replicator_readings(readings), log=parse_log(files))
+                [verdict] = Validator(heap).validate([case], scratch, deadline, progress)
+                more = {}
+    except (LogError, ClaimError, ToolMissing, TlcFailed) as error:
         missing = isinstance(error, ToolMissing)
         if as_json:
             report: dict[str, object] = {"verdict": "undecided" if missing else "error"}
@@ -83,10 +111,35 @@ def command(
         BadInput(str(error) if isinstance(error, TlcFailed) else printable(str(error))).show()
         sys.exit(Status.UNDECIDED if missing else Status.ERROR)
     if as_json:
-        click.echo(json.dumps({"logs": logs} | _as_json(verdict)))
+        click.echo(json.dumps({"logs": logs} | _as_json(verdict) | more))
     else:
         click.echo("\n".join(map(printable, story.tell(verdict))))
     sys.exit(_STATUS[verdict.name])
+
+
+def _bundled_spec(log: OrderedLog) -> Path:
+    if log.system not in registry.MODULES:
+        known = ", ".join(registry.names())
+        raise log.header_error(f"{shown(log.system)} is none of {known}; give its --spec")
+    return bundled(log.system)
+
+
+def _system_readings(trace: TraceSpec, given: list[str]) -> tuple[str, ...]:
+    try:
+        return trace.chosen(given)
+    except ValueError as error:
+        meanings = [f"\n  {name}: {reading.meaning}" for name, reading in trace.readings.items()]
+        raise click.BadParameter(
+            "".join([str(error), *meanings]), param_hint="'--reading'"
+        ) from None
+
+
+def _replicator_readings(given: list[str]) -> set[str]:
+    names = {name.upper() for name in given}
+    if unknown := names - {*READINGS, "PUBLISHED"}:
+        cause = f"{min(unknown)!r} is none of {', '.join(READINGS)}, published"
+        raise click.BadParameter(cause, param_hint="'--reading'")
+    return set(READINGS) if "PUBLISHED" in names else names
 
 
 def _as_json(verdict: Verdict) -> dict[str, object]:

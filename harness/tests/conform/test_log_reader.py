@@ -1,6 +1,7 @@
 import pytest
 
-from durcut.harness._conform.log import LogError, parse_log, read_log
+from durcut.harness._conform.lines import LogError
+from durcut.harness._conform.log import parse_log, read_log
 
 
 def content(log):

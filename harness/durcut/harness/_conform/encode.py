@@ -130,21 +130,22 @@ def logs_module(f: int, logs: Sequence[Encoded]) -> str:
         'LoggedWrite(k, v, flags) == [op |-> "write", block |-> k, value |-> v, flags |-> flags]',
     ]
 
-    def define(items: Sequence[str]) -> str:
-        """Adds definitions for a sequence, and returns an expression for it."""
-        names = []
-        for at in range(0, len(items), _CHUNK):
-            names.append(f"LogPart{len(lines)}")
-            lines.append(f"{names[-1]} == {_tuple(items[at : at + _CHUNK])}")
-        return " \\o ".join(names) or "<<>>"
-
     records = []
     for log in logs:
-        steps, written_at = define(log.records), define(log.written_at())
+        steps, written_at = sequence(log.records, lines), sequence(log.written_at(), lines)
         readings = _set(f'"{reading}"' for reading in log.readings)
         records.append(f"[steps |-> {steps}, writtenAt |-> {written_at}, readings |-> {readings}]")
-    whole = define(records)
+    whole = sequence(records, lines)
     return "\n".join([*lines, f"Logs == {whole}", "====", ""])
+
+
+def sequence(items: Sequence[str], lines: list[str]) -> str:
+    """An expression for a sequence. Adds the definitions that it needs to a module's `lines`."""
+    names = []
+    for at in range(0, len(items), _CHUNK):
+        names.append(f"DurcutPart{len(lines)}")
+        lines.append(f"{names[-1]} == {_tuple(items[at : at + _CHUNK])}")
+    return " \\o ".join(names) or "<<>>"
 
 
 def ballots_of(step: Step) -> list[int]:

@@ -8,19 +8,23 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from durcut.harness._tla.modules import parts, text_of
+from durcut.harness._tla.actions import operands
+from durcut.harness._tla.modules import descendants, parts, text_of
 from durcut.harness._tla.names import Names, Term
 
 # Of several witnesses that all fail, the one that got furthest tells the most.
+# The names are odd because none may be one of the spec's.
 _PRELUDE = r"""
-WhyFirst(path, rest) == IF path # <<>> THEN path ELSE rest
-WhyWithin(guard, path) == IF path = <<>> THEN path ELSE <<guard>> \o path
-WhyFurther(p, q) ==
-  \A i \in DOMAIN p \cap DOMAIN q : p[i] < q[i] => \E j \in 1..(i - 1) : p[j] > q[j]
-WhyNotAll(paths) == IF paths \subseteq {<<>>} THEN <<>> ELSE CHOOSE p \in paths : p # <<>>
-WhyNone(guard, paths) ==
-  IF paths = {} THEN <<guard>> ELSE IF <<>> \in paths THEN <<>>
-  ELSE CHOOSE p \in paths : \A q \in paths : WhyFurther(p, q)
+WhyFirst(whyPath, whyRest) == IF whyPath # <<>> THEN whyPath ELSE whyRest
+WhyWithin(whyGuard, whyPath) == IF whyPath = <<>> THEN whyPath ELSE <<whyGuard>> \o whyPath
+WhyFurther(whyP, whyQ) ==
+  \A whyI \in DOMAIN whyP \cap DOMAIN whyQ :
+    whyP[whyI] < whyQ[whyI] => \E whyJ \in 1..(whyI - 1) : whyP[whyJ] > whyQ[whyJ]
+WhyNotAll(whyPaths) ==
+  IF whyPaths \subseteq {<<>>} THEN <<>> ELSE CHOOSE whyP \in whyPaths : whyP # <<>>
+WhyNone(whyGuard, whyPaths) ==
+  IF whyPaths = {} THEN <<whyGuard>> ELSE IF <<>> \in whyPaths THEN <<>>
+  ELSE CHOOSE whyP \in whyPaths : \A whyQ \in whyPaths : WhyFurther(whyP, whyQ)
 """
 
 
@@ -48,7 +52,7 @@ class Diagnosis:
 
     def _operator(self, definition: Term) -> str:
         if definition.node not in self._operators:
-            name = self._operators[definition.node] = f"Why{definition.name}"
+            name = self._operators[definition.node] = f"Why{len(self._operators)}{definition.name}"
             declared = definition.node.children_by_field_name("parameter")
             parameters = _arguments([text_of(node) for node in declared if node.is_named])
             body = self._why(definition.field("definition"), definition.name + parameters)
@@ -78,14 +82,20 @@ class Diagnosis:
                 return (
                     f"IF {_copy(field('if'))} THEN {why(field('then'))} ELSE {why(field('else'))}"
                 )
-            case "case":
-                arms = [parts(arm) for arm in parts(node) if arm.type == "case_arm"]
-                return "CASE " + " [] ".join(f"{_copy(a[0])} -> {why(a[-1])}" for a in arms)
+            case "case" if not any(map(self._has_prime, _conditions(term))):
+                arms = [parts(arm) for arm in parts(node) if arm.type.endswith("_arm")]
+                return "CASE " + " [] ".join(
+                    f"{_copy(arm[0]) if arm[2:] else 'OTHER'} -> {why(arm[-1])}" for arm in arms
+                )
+            case "disj_list" | "lor" if self._has_prime(term):
+                number = self._number(term, within)
+                branches = operands(term, "disj_list", "lor")
+                return f"WhyNone({number}, {{{', '.join(why(each.node) for each in branches)}}})"
             case "let_in":
                 locals_ = "".join(map(_in_place, node.children_by_field_name("definitions")))
                 return f"LET {locals_} IN {why(field('expression'))}"
-            case "bounded_quantification":
-                bounds = [each for each in node.children_by_field_name("bound") if each.is_named]
+            case "bounded_quantification" if not any(map(self._has_prime, _bounds(term))):
+                bounds = [each.node for each in _bounds(term)]
                 is_exists = field("quantifier").type == "exists"
                 head = f"WhyNone({self._number(term, within)}, " if is_exists else "WhyNotAll("
                 paths = f"{why(field('expression'))} : {', '.join(map(_in_place, bounds))}"
@@ -109,10 +119,25 @@ class Diagnosis:
         if found is None or found.node.type != "operator_definition":
             return None
         if found.via is None:
-            return self._names.overridden(found)
+            return self._if_portable(self._names.overridden(found))
         # A definition seen through an instance is never overridden. With a WITH, its text would
         # mean something else here.
-        return None if parts(found.via.node)[1:] else Term(found.node, found.module)
+        return (
+            None if parts(found.via.node)[1:] else self._if_portable(Term(found.node, found.module))
+        )
+
+    def _if_portable(self, definition: Term) -> Term | None:
+        """None unless its text would mean the same after the root module's last line."""
+        if definition.name in definition.module.recursive:
+            return None
+        for term in map(definition.at, descendants(definition.node)):
+            there, here = self._names.meaning(term), self._names.top(term.name)
+            if term.node.type in ("identifier_ref", "bound_op") and there:
+                if here is None or here.node != there.node or _is_local(there.node):
+                    return None
+            elif here and here.node != definition.node and _binds(term.node):
+                return None
+        return definition
 
     def _has_prime(self, term: Term) -> bool:
         """Also through a name that a LET around the term defines."""
@@ -133,6 +158,24 @@ class Diagnosis:
         text = " ".join(text_of(term.node).split())
         self.guards.append(Guard(within, text, term.module.name, term.node.start_point.row + 1))
         return len(self.guards) - 1
+
+
+def _conditions(case: Term) -> list[Term]:
+    return [case.at(parts(arm)[0]) for arm in parts(case.node) if arm.type == "case_arm"]
+
+
+def _bounds(quantified: Term) -> list[Term]:
+    bounds = quantified.node.children_by_field_name("bound")
+    return [quantified.at(each) for each in bounds if each.is_named]
+
+
+def _is_local(definition: Node) -> bool:
+    return definition.parent is not None and definition.parent.type == "local_definition"
+
+
+def _binds(node: Node) -> bool:
+    within = node.parent.type if node.parent else ""
+    return node.type == "identifier" and within not in ("record_literal", "set_of_records")
 
 
 def _references(node: Node) -> list[Node]:

@@ -1,15 +1,12 @@
-"""Reads protocol logs. docs/protocol-log.md has the format."""
+"""Reads the replicator's protocol logs. docs/protocol-log.md has the format."""
 
-import json
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from durcut.harness._claims.claim import ClaimError
 from durcut.harness._claims.fields import suggestion
-from durcut.harness._claims.text import read_text
+from durcut.harness._conform.lines import Gap, LogError, entries, read_files, require_version, shown
 
 MATCHMAKER = "matchmaker"
 _MATCHMAKER_ACTIONS = ("MatchB", "Collect", "Record")
@@ -17,26 +14,9 @@ _HEADER = '{"durcut_protocol":1,"f":1}'
 _MOST_FAILURES = 1000
 
 
-def _number(text: str) -> float:
-    """Some JSON libraries have only doubles, and write 1 as 1.0."""
-    value = float(text)
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
-
-
-_DECODER = json.JSONDecoder(parse_float=_number)
-
-
-class LogError(ValueError):
-    """The input is not a protocol log."""
-
-    def __init__(self, file: str, line: int | None, cause: str) -> None:
-        super().__init__(f"{file}: {cause}" if line is None else f"{file}, line {line}: {cause}")
-        self.file, self.line, self.cause = file, line, cause
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Step:
-    node: str
+    node: str  # empty in a totally ordered log
     seq: int
     action: str
     fields: Mapping[str, Any]  # the action's own, with the defaults filled in
@@ -46,16 +26,6 @@ class Step:
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]
-
-
-@dataclass(frozen=True)
-class Gap:
-    """Something that the logs lack."""
-
-    kind: str
-    summary: str
-    file: str | None = None
-    line: int | None = None
 
 
 @dataclass
@@ -70,8 +40,7 @@ class Log:
 
 def read_log(paths: Sequence[Path]) -> Log:
     """The files, and the `.jsonl` files of the folders, as the logs of one run."""
-    files = {os.path.realpath(file): file for path in paths for file in _files(path)}
-    return parse_log((str(file), _text(file)) for file in files.values())
+    return parse_log(read_files(paths))
 
 
 def parse_log(files: Iterable[tuple[str, str]]) -> Log:
@@ -82,25 +51,6 @@ def parse_log(files: Iterable[tuple[str, str]]) -> Log:
     return reader.finish()
 
 
-def _files(path: Path) -> list[Path]:
-    if not os.path.isdir(path):
-        return [path]
-    try:
-        names = sorted(name for name in os.listdir(path) if not name.startswith("."))
-    except OSError as error:
-        raise LogError(str(path), None, str(error.strerror)) from None
-    if found := [path / name for name in names if name.lower().endswith(".jsonl")]:
-        return found
-    raise LogError(str(path), None, "the folder has no .jsonl file")
-
-
-def _text(file: Path) -> str:
-    try:
-        return read_text(file)
-    except ClaimError as error:
-        raise LogError(str(file), None, str(error).removeprefix(f"{file}: ")) from None
-
-
 class _Reader:
     def __init__(self) -> None:
         self._log = Log()
@@ -108,25 +58,10 @@ class _Reader:
         self._steps: dict[str, dict[int, Step]] = {}
 
     def read(self, file: str, text: str) -> None:
-        lines = text.split("\n")
         has_header = False
         last_seq: dict[str, int] = {}
-        for number, line in enumerate(lines, 1):
-            # Files that were joined with cat have a header, and perhaps a BOM, in the middle.
-            if not (line := line.strip().lstrip("\ufeff")):
-                continue
+        for number, line, entry in entries(file, text, self._log.cut_off):
             try:
-                entry = _DECODER.decode(line)
-            except (ValueError, RecursionError) as error:
-                if number == len(lines) and line.startswith("{") and _is_unfinished(line):
-                    self._log.cut_off.append(
-                        Gap("cut-off", "the last line is cut off", file, number)
-                    )
-                    return
-                raise LogError(file, number, _not_json(error)) from None
-            try:
-                if not isinstance(entry, dict):
-                    raise ValueError(f"a line must be a JSON object, not {_shown(entry)}")
                 if "durcut_protocol" in entry:
                     self._header(entry, file)
                     has_header, last_seq = True, {}
@@ -140,17 +75,16 @@ class _Reader:
                 raise LogError(file, number, str(error)) from None
 
     def _header(self, entry: Mapping[str, Any], file: str) -> None:
-        if (version := _take(entry, "durcut_protocol", _POSITIVE)) != 1:
-            raise ValueError(f"this durcut reads version 1 of the format, not {version}")
+        require_version(entry)
         f = _take(entry, "f", _NATURAL)
         if f > _MOST_FAILURES:
-            raise ValueError(f"`f` must be at most {_MOST_FAILURES}, not {_shown(f)}")
+            raise ValueError(f"`f` must be at most {_MOST_FAILURES}, not {shown(f)}")
         if self._first_header and f != self._log.f:
             raise ValueError(f"f is {f} here, but {self._log.f} in {self._first_header}")
         self._log.f, self._first_header = f, self._first_header or file
 
     def _add(self, step: Step, last_seq: dict[str, int]) -> None:
-        node = _shown(step.node)
+        node = shown(step.node)
         twin = self._steps.setdefault(step.node, {}).setdefault(step.seq, step)
         if twin is not step:
             raise ValueError(
@@ -166,17 +100,6 @@ class _Reader:
         for node, steps in self._steps.items():
             self._log.steps[node] = [steps[seq] for seq in sorted(steps)]
         return self._log
-
-
-def _is_unfinished(line: str) -> bool:
-    return line.count("{") > line.count("}") or not line.endswith("}")
-
-
-def _not_json(error: Exception) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        cause = error.msg.removesuffix(" at")
-        return f"not JSON ({cause} at column {error.colno}); each line is one JSON object"
-    return "not JSON that can be read: it nests too deeply, or a number is too long"
 
 
 # ---- The fields of each action -------------------------------------------------------------------
@@ -260,11 +183,11 @@ def _step(entry: Mapping[str, Any], file: str, line: int, text: str) -> Step:
     action = _take(entry, "action", _NAME)
     if action not in FIELDS:
         hint = suggestion(action, FIELDS) or suggestion(action.capitalize(), FIELDS)
-        raise ValueError(f"there is no action {_shown(action)}{hint}")
+        raise ValueError(f"there is no action {shown(action)}{hint}")
     if (node == MATCHMAKER) != (action in _MATCHMAKER_ACTIONS):
         raise ValueError(
             f"{', '.join(_MATCHMAKER_ACTIONS)} and no others are the steps of the node "
-            f'"{MATCHMAKER}", but here {_shown(node)} takes {action}'
+            f'"{MATCHMAKER}", but here {shown(node)} takes {action}'
         )
     fields: dict[str, Any] = {}
     for marked in FIELDS[action].split():
@@ -282,10 +205,5 @@ def _take(entry: Mapping[str, Any], name: str, kind: _Kind) -> Any:
     if name not in entry:
         raise ValueError(f"`{name}` is missing")
     if not kind.fits(entry[name]):
-        raise ValueError(f"`{name}` must be {kind.wanted}, not {_shown(entry[name])}")
+        raise ValueError(f"`{name}` must be {kind.wanted}, not {shown(entry[name])}")
     return kind.normal(entry[name])
-
-
-def _shown(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 60 else f"{text[:57]}..."

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from durcut.harness._conform.log import MATCHMAKER, Gap, Log, Step
+from durcut.harness._conform.lines import Gap
+from durcut.harness._conform.log import MATCHMAKER, Log, Step
 
 
 @dataclass(frozen=True)

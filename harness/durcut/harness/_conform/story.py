@@ -28,6 +28,8 @@ def tell(verdict: Verdict) -> list[str]:
         lines.append(f"  gap: {f'{gap.file}, line {gap.line}: ' if gap.file else ''}{gap.summary}")
     if len(verdict.gaps) > _MOST_GAPS:
         lines.append(f"  and {len(verdict.gaps) - _MOST_GAPS:,} more gaps; see --json")
+    if verdict.unchecked:
+        lines.append(f"  note: the trace spec does not read {', '.join(verdict.unchecked)}")
     if verdict.silent:
         lines.append(f"  note: no step of {', '.join(verdict.silent)} is in the log")
     return lines
@@ -35,7 +37,8 @@ def tell(verdict: Verdict) -> list[str]:
 
 def _refusal(refusal: Refusal) -> Iterator[str]:
     step = refusal.step
-    yield f"  {step.file}, line {step.line}: {step.node}'s {step.action} is not allowed"
+    subject = f"{step.node}'s {step.action}" if step.node else step.action
+    yield f"  {step.file}, line {step.line}: {subject} is not allowed"
     yield f"    {step.text[:_WIDEST_STEP]}{'...' * (len(step.text) > _WIDEST_STEP)}"
     needs = [f"{guard.definition} needs {guard.text}" for guard in refusal.guards]
     for guard, text in zip(refusal.guards, needs, strict=True):

@@ -1,37 +1,28 @@
 """Has TLC follow logs through module `TraceReplication`."""
 
-import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from durcut.harness._conform import spec
+from durcut.harness._conform import reports, spec
 from durcut.harness._conform.encode import Encoded, logs_module
 from durcut.harness._conform.guards import Diagnosis, Guard
 from durcut.harness._conform.log import Log
 from durcut.harness._conform.merge import Merged, merge
+from durcut.harness._conform.reports import Progress
 from durcut.harness._conform.verdict import READINGS, Difference, Refusal, Verdict
-from durcut.harness._engines.tlc.judge import find_trouble
-from durcut.harness._engines.tlc.launch import Model, launch
+from durcut.harness._engines.tlc.launch import Model
 from durcut.harness._tla.config import Constant
 from durcut.harness._tla.names import Names
-from durcut.harness._tools.process import Deadline, OutOfTime
+from durcut.harness._tools.process import Deadline
 
 TRACE = "TraceReplication"
 _ROOT = "Conform"
-_REPORTS = "reports.txt"
-_LONG = 10_000  # steps that repay the JVM's optimizing compiler
 
-Progress = Callable[[int, int], None]
 _Reports = dict[str, list[list[Any]]]  # by kind: the position, and the rest
-
-
-class TlcFailed(Exception):
-    """TLC met an error, which is no fault of the log's."""
 
 
 @dataclass(frozen=True)
@@ -71,17 +62,9 @@ class Validator:
     def _follow(
         self, runs: list["_Run"], folder: Path, deadline: Deadline, progress: Progress | None
     ) -> None:
-        model, limit = self._model(runs), ""
-        try:
-            with _watching(folder / _REPORTS, len(runs[-1].merged.steps), progress):
-                trouble = find_trouble(launch(model, folder, deadline), model)
-        except OutOfTime:
-            limit = "TLC ran out of time"
-        else:
-            if trouble and trouble[0] == "failed":
-                raise TlcFailed(trouble[1])
-            limit = trouble[1].partition(":")[0] if trouble else ""
-        for number, position, kind, *rest in _read(folder / _REPORTS):
+        total = len(runs[-1].merged.steps)
+        limit = reports.run(self._model(runs), folder, deadline, total, progress)
+        for number, position, kind, *rest in spec.reports(reports.printed(folder)):
             runs[number - 1].reports[kind].append([position, *rest])
         for run in runs:
             if not run.reports["end"] and not run.reports["refused"]:
@@ -96,8 +79,8 @@ class Validator:
         config = self.config.with_constant(
             Constant("FalseGuards", "", "<-", self._diagnosis.operator)
         )
-        long = sum(len(run.merged.steps) for run in runs) > _LONG
-        return Model(files, _ROOT, config, self._memory, long=long, options=("-userFile", _REPORTS))
+        steps = sum(len(run.merged.steps) for run in runs)
+        return reports.model(files, _ROOT, config, self._memory, steps)
 
 
 class _Run:
@@ -154,27 +137,3 @@ class _Run:
 def _in_the_spec(path: list[Guard]) -> tuple[Guard, ...]:
     """Leaves out the trace module's wrappers and switches, unless the false guard is theirs."""
     return tuple(guard for guard in path if guard.module != TRACE) or tuple(path[1:])
-
-
-def _read(file: Path) -> Iterator[list[Any]]:
-    return spec.reports(file.read_text(encoding="utf-8") if file.exists() else "")
-
-
-@contextmanager
-def _watching(file: Path, total: int, progress: Progress | None) -> Iterator[None]:
-    if progress is None:
-        yield
-        return
-    finished = threading.Event()
-
-    def watch() -> None:
-        while not finished.wait(0.25):
-            progress(max((report[1] for report in _read(file)), default=0), total)
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        watcher.join()

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from durcut.harness._conform.guards import Guard
-from durcut.harness._conform.log import Gap, Step
+from durcut.harness._conform.lines import Gap
+from durcut.harness._conform.log import Step
 
 READINGS = {
     "R1": "a backup fences on its ballot, not its seenBallot",
@@ -44,7 +45,7 @@ class Refusal:
         if self.difference:
             return [self.difference.field]
         texts = [text for guard in self.guards for text in (guard.definition, guard.text)]
-        calls = (re.fullmatch(r"(\w+)\(.*\)", text) for text in texts)
+        calls = (re.fullmatch(r"(?:\w+!)*(\w+)(?:\(.*\))?", text) for text in texts)
         return list(dict.fromkeys(call[1] for call in calls if call))
 
 
@@ -58,6 +59,7 @@ class Verdict:
     silent: tuple[str, ...]  # members that took no step
     refusal: Refusal | None = None
     limit: str = ""  # what stopped TLC
+    unchecked: tuple[str, ...] = ()  # each Action.field that the trace spec never reads
 
     @property
     def name(self) -> Literal["conforms", "violation", "undecided"]:

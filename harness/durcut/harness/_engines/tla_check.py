@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from durcut.harness._claims.claim import Check, Claim, ClaimError, Property
-from durcut.harness._claims.fields import Fields
+from durcut.harness._claims.fields import Fields, suggestion
 from durcut.harness._claims.text import read_text
 from durcut.harness._tla.config import Config, parse_config, parse_constant
 from durcut.harness._tla.modules import Module, gather
@@ -70,6 +70,22 @@ class TlaCheck(Check):
             is_plain = constant.operator == "=" and constant.name.isidentifier()
             if self.parses and is_plain and not constant.module and not names.top(constant.name):
                 raise ClaimError(f"`override`: {self.spec.name} has no {constant.name}")
+
+    def checking_only(self, name: str) -> Config:
+        """TLC does not always say which property broke, so it is given only one."""
+        config = self.config
+        return config.with_sections(
+            INVARIANT=tuple({name} & set(config["INVARIANT"])),
+            PROPERTY=tuple({name} & set(config["PROPERTY"])),
+            POSTCONDITION=(),
+            ALIAS=(),  # a counterexample needs the real variables
+        )
+
+    def require_listed(self, name: str) -> None:
+        listed = (*self.config["INVARIANT"], *self.config["PROPERTY"])
+        if name not in listed:
+            hint = suggestion(name, listed)
+            raise ClaimError(f"the configuration lists no INVARIANT or PROPERTY {name}{hint}")
 
     def property_named(self, name: str) -> Property:
         definition = self.names.top(name)

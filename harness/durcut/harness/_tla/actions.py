@@ -51,12 +51,12 @@ def _steps(names: Names, term: Term, path: tuple[Term, ...]) -> Iterator[Term]:
     elif term.operator == "let_in":
         inner = [term.field("expression")]
     else:
-        inner = _operands(term, "conj_list", "land") or list(filter(None, [names.meaning(term)]))
+        inner = operands(term, "conj_list", "land") or list(filter(None, [names.meaning(term)]))
     for each in inner:
         yield from _steps(names, each, (*path, term))
 
 
-def _operands(term: Term, bulleted: str, infix: str) -> list[Term]:
+def operands(term: Term, bulleted: str, infix: str) -> list[Term]:
     """The flattened operands of a conjunction or a disjunction. Empty for any other term."""
     if term.operator == bulleted:
         direct = [term.at(parts(item)[-1]) for item in parts(term.node)]
@@ -64,7 +64,7 @@ def _operands(term: Term, bulleted: str, infix: str) -> list[Term]:
         direct = [term.field("lhs"), term.field("rhs")]
     else:
         return []
-    return [leaf for each in direct for leaf in _operands(each, bulleted, infix) or [each]]
+    return [leaf for each in direct for leaf in operands(each, bulleted, infix) or [each]]
 
 
 def _branches(term: Term) -> list[Term]:
@@ -122,7 +122,7 @@ class _Walk:
         site = _unwrap(term, around)
         term = site.term
         callee = self._callee(term)
-        if alternatives := _operands(term, "disj_list", "lor"):
+        if alternatives := operands(term, "disj_list", "lor"):
             for alternative in alternatives:
                 self.expression(alternative, site, chosen=True, top=top)
         elif callee and chosen:
@@ -152,12 +152,12 @@ class _Walk:
         callee = self._callee(term)
         if (site.arguments, site.definitions) != (around.arguments, around.definitions):
             self.sites.append(site)
-        if alternatives := _operands(term, "disj_list", "lor"):
+        if alternatives := operands(term, "disj_list", "lor"):
             for alternative in alternatives:
                 self._within(alternative, site, chosen=True)
         elif callee and (chosen or self._is_choice(callee)):
             self.definition(callee)
-        for inner in _operands(term, "conj_list", "land") or _branches(term):
+        for inner in operands(term, "conj_list", "land") or _branches(term):
             self._within(inner, site, chosen)
         self._arguments(term, site)
 

@@ -53,6 +53,14 @@ class Names:
         """The definition or declaration of a name of the root module, before overrides."""
         return self._find(name, self._root, None)
 
+    def extended(self) -> list[Module]:
+        """The root and all that it extends, whose constants and variables are its own."""
+        found = [self._root]
+        for module in found:
+            bases = filter(None, map(self._modules.get, module.extends))
+            found += [base for base in bases if base not in found]
+        return found
+
     def overridden(self, definition: Term) -> Term:
         return self._overrides.get(definition.node, definition)
 
@@ -72,20 +80,20 @@ class Names:
         return found
 
     def is_action(self, term: Term) -> bool:
-        return any(each.node.type in _ACTION_SYNTAX for each in self._expansion(term, "enabled"))
+        return any(each.node.type in _ACTION_SYNTAX for each in self.expansion(term, "enabled"))
 
     def is_liveness(self, term: Term) -> bool:
-        return any(each.node.type in _LIVENESS_SYNTAX for each in self._expansion(term))
+        return any(each.node.type in _LIVENESS_SYNTAX for each in self.expansion(term))
 
     def variables(self, term: Term) -> set[str]:
         """The root module's variables that `term` reads."""
         return {
             each.name
-            for each in self._expansion(term)
+            for each in self.expansion(term)
             if each.node.parent and each.node.parent.type == "variable_declaration"
         }
 
-    def _expansion(self, term: Term, not_under: str = "") -> Iterator[Term]:
+    def expansion(self, term: Term, not_under: str = "") -> Iterator[Term]:
         """Every node of `term` and of all that it refers to, but for one operator's operands."""
         seen: set[Term] = set()
         stack = [term]

@@ -1,11 +1,14 @@
 """TLA+ values as TLC prints them."""
 
+import json
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\|->|:>|@@|<<|>>|\.\.|-?\w+|\S')
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_TOKEN = re.compile(_STRING.pattern + r"|\|->|:>|@@|<<|>>|\.\.|-?\w+|\S")
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,30 @@ def to_tla(value: Value, atom: Callable[[str], str] = str) -> str:
         return "<<" + ", ".join(to_tla(item, atom) for _, item in value.entries) + ">>"
     pairs = (f"{to_tla(key, atom)} :> {to_tla(item, atom)}" for key, item in value.entries)
     return "(" + " @@ ".join(pairs) + ")"
+
+
+class _Mapping(dict[Any, Any]):
+    """Can be a member of a set."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+def to_python(value: Value, text: Callable[[str], str] = str) -> Any:
+    """A frozenset, a tuple for a sequence, a dict for any other function, or a plain value.
+
+    A model value is its name. `text` is applied to each string.
+    """
+    if isinstance(value, Set):
+        return frozenset(to_python(member, text) for member in value.members)
+    if isinstance(value, Function):
+        entries = [(to_python(key, text), to_python(item, text)) for key, item in value.entries]
+        return tuple(item for _, item in entries) if value.is_sequence() else _Mapping(entries)
+    if _STRING.fullmatch(value.text):
+        return text(json.loads(value.text, strict=False))
+    if value.text in ("TRUE", "FALSE"):
+        return value.text == "TRUE"
+    return int(value.text) if re.fullmatch(r"-?\d+", value.text) else value.text
 
 
 def to_prose(value: Value) -> str:

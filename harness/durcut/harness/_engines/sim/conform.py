@@ -3,20 +3,22 @@
 import platform
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome, Property
 from durcut.harness._claims.fields import Fields
 from durcut.harness._conform import spec, story
-from durcut.harness._conform.log import LogError, parse_log, read_log
-from durcut.harness._conform.validate import Case, TlcFailed, Validator
+from durcut.harness._conform.lines import LogError
+from durcut.harness._conform.log import parse_log, read_log
+from durcut.harness._conform.reports import TlcFailed
+from durcut.harness._conform.validate import Case, Validator
 from durcut.harness._conform.verdict import READINGS, Verdict
 from durcut.harness._engines.shell import Command
 from durcut.harness._engines.sim import keys
 from durcut.harness._engines.tlc.launch import tlc_version
-from durcut.harness._tools.process import Deadline, OutOfTime
+from durcut.harness._tools.process import Deadline
 from durcut.model._rollbaccine.sim import Run
 
 CONFORMS = "Conforms"
@@ -51,20 +53,7 @@ class _ConformCheck(Check):
             verdicts = self._validator.validate(self._cases(scratch, deadline), scratch, deadline)
         except (LogError, TlcFailed) as error:
             raise ClaimError(str(error)) from None
-        refused = [verdict for verdict in verdicts if verdict.refusal]
-        wanted = [each for each in refused if each.refusal and self._guard in each.refusal.names]
-        steps = sum(verdict.checked for verdict in verdicts)
-        if wanted:
-            return Outcome("passed", f"{self._guard} is false", steps, None, (), _told(wanted))
-        if refused:
-            reason = "a step is refused" + f", but not by {self._guard}" * bool(self._guard)
-            return Outcome("failed", reason, steps, counterexample=_told(refused))
-        if doubtful := [verdict for verdict in verdicts if verdict.name != "conforms"]:
-            return Outcome("undecided", "\n".join(_told(doubtful)), steps)
-        if self._guard:
-            return Outcome("failed", f"expected {self._guard} to be false, but all conforms", steps)
-        actions = sum((Counter(verdict.actions) for verdict in verdicts), Counter[str]())
-        return self._coverage.outcome(actions, steps)
+        return unless_all_conform(verdicts, self._guard) or self._coverage.outcome(*taken(verdicts))
 
 
 class SimulatedLogs(_ConformCheck):
@@ -80,8 +69,7 @@ class SimulatedLogs(_ConformCheck):
     def _cases(self, scratch: Path, deadline: Deadline) -> list[Case]:
         cases = []
         for seed in self._runs.seeds:
-            if not deadline.remaining():
-                raise OutOfTime
+            keys.keep(deadline)
             run = self._runs.trial.simulate(seed)
             assert isinstance(run, Run)
             local = () if run.setup.settings.fenced_reads else ("R4",)
@@ -107,6 +95,29 @@ class CommandLogs(_ConformCheck):
             problem = f"the command exited with {finished.status}\n{finished.last_lines()}"
             raise ClaimError(problem.strip())
         return [Case(read_log([logs]), self._readings)]
+
+
+def taken(verdicts: Sequence[Verdict]) -> tuple[Counter[str], int]:
+    """The steps that were allowed: by action, and in all."""
+    actions = sum((Counter(verdict.actions) for verdict in verdicts), Counter[str]())
+    return actions, actions.total()
+
+
+def unless_all_conform(verdicts: Sequence[Verdict], guard: str) -> Outcome | None:
+    """None if all conform and should. `guard` is the one that must refuse a step, if any must."""
+    refused = [verdict for verdict in verdicts if verdict.refusal]
+    wanted = [each for each in refused if each.refusal and guard in each.refusal.names]
+    _, steps = taken(verdicts)
+    if wanted:
+        return Outcome("passed", f"{guard} is false", steps, None, (), _told(wanted))
+    if refused:
+        reason = "a step is refused" + f", but not by {guard}" * bool(guard)
+        return Outcome("failed", reason, steps, counterexample=_told(refused))
+    if doubtful := [verdict for verdict in verdicts if verdict.name != "conforms"]:
+        return Outcome("undecided", "\n".join(_told(doubtful)), steps)
+    if guard:
+        return Outcome("failed", f"expected {guard} to be false, but all conforms", steps)
+    return None
 
 
 def _told(verdicts: list[Verdict]) -> list[str]:

@@ -8,7 +8,8 @@ from pathlib import Path
 from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome, Property
 from durcut.harness._claims.fields import Fields
 from durcut.harness._conform import acceptor
-from durcut.harness._conform.log import LogError, parse_log
+from durcut.harness._conform.lines import LogError
+from durcut.harness._conform.log import parse_log
 from durcut.harness._conform.merge import Merged, merge
 from durcut.harness._engines.coq.build import CompileError, OutOfMemory
 from durcut.harness._engines.sim import keys

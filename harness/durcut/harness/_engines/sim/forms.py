@@ -6,8 +6,12 @@ from durcut.harness._claims.claim import Check, Claim
 from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.sim.conform import CommandLogs, SimulatedLogs
 from durcut.harness._engines.sim.extracted import ExtractedCheck
+from durcut.harness._engines.sim.keys import read_system
 from durcut.harness._engines.sim.replay import ReplayCheck
 from durcut.harness._engines.sim.search import SearchCheck
+from durcut.harness._engines.sim.system_conform import SystemLogs
+from durcut.harness._engines.sim.system_replay import SystemReplay
+from durcut.model._sim.registry import ROLLBACCINE
 
 
 def read_sim_check(claim: Claim, fields: Fields) -> Check:
@@ -17,6 +21,8 @@ def read_sim_check(claim: Claim, fields: Fields) -> Check:
         "replay": ReplayCheck,
         "extracted": ExtractedCheck,
     }
+    if read_system(fields) != ROLLBACCINE:
+        forms = {"search": SearchCheck, "conform": SystemLogs, "replay": SystemReplay}
     return forms[fields.choice("form", forms)](claim, fields)
 
 

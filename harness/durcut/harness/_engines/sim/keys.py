@@ -1,7 +1,7 @@
 """What the forms of a `sim` claim share: some keys, and the code that decides their outcome."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from durcut.harness._claims.claim import Claim, Outcome
@@ -56,14 +56,20 @@ def read_broken(claim: Claim, fields: Fields, properties: Collection[str]) -> st
 
 def read_idle(fields: Fields) -> tuple[str, ...]:
     idle = fields.texts("idle")
-    for name in idle:
-        if name not in FIELDS:
-            raise fields.error(f"`idle`: {name} is none of {', '.join(FIELDS)}")
+    if problem := bad_idle(idle, FIELDS):
+        raise fields.error(problem)
     return idle
 
 
-def vacuity(taken: Collection[str], idle: Collection[str]) -> str:
-    if unused := [action for action in FIELDS if action not in taken and action not in idle]:
+def bad_idle(idle: Collection[str], actions: Collection[str]) -> str:
+    for name in idle:
+        if name not in actions:
+            return f"`idle`: {name} is none of {', '.join(actions)}"
+    return ""
+
+
+def vacuity(taken: Collection[str], idle: Collection[str], actions: Iterable[str] = FIELDS) -> str:
+    if unused := [action for action in actions if action not in taken and action not in idle]:
         return (
             f"vacuous: {', '.join(unused)} never fired. "
             "Widen the bounds, or list under `idle` what is meant not to."

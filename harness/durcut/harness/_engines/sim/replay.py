@@ -35,10 +35,7 @@ class ReplayCheck(TlaCheck):
 
     @cached_property
     def _model(self) -> Model:
-        config = self.config.with_sections(
-            INVARIANT=tuple({self._refuted} & set(self.config["INVARIANT"])),
-            PROPERTY=tuple({self._refuted} & set(self.config["PROPERTY"])),
-        )
+        config = self.checking_only(self._refuted)
         model = Model(self.texts, self.spec.stem, config, self.memory, 1, self._simulation)
         return behaviours.printing(model)
 
@@ -47,9 +44,8 @@ class ReplayCheck(TlaCheck):
         needed = "Steps" if self._simulation else "Replication"
         if needed not in self.modules:
             raise ClaimError(f"{self.spec.name} does not extend module {needed}; see `library`")
-        config = self._model.config
-        if self._refuted and not (config["INVARIANT"] or config["PROPERTY"]):
-            raise ClaimError(f"the configuration lists no INVARIANT or PROPERTY {self._refuted}")
+        if self._refuted:
+            self.require_listed(self._refuted)
 
     def properties(self) -> list[Property]:
         return [Property("replay", name) for name in self.claim.named or (FOLLOWS, STRICT)]

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from durcut.harness._claims.claim import Claim, ClaimError, Outcome, Property
-from durcut.harness._claims.fields import Fields, suggestion
+from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.tla_check import TlaCheck
 from durcut.harness._engines.tlc import coverage
 from durcut.harness._engines.tlc.histories import histories_module
@@ -35,12 +35,7 @@ class TlcCheck(TlaCheck):
     def _model(self) -> Model:
         config = self.config.with_sections(ALIAS=())  # stories need the real variables
         if self._must_break:
-            # TLC does not always say which property broke, so it is given only one.
-            config = config.with_sections(
-                INVARIANT=tuple({self._must_break} & set(config["INVARIANT"])),
-                PROPERTY=tuple({self._must_break} & set(config["PROPERTY"])),
-                POSTCONDITION=(),
-            )
+            config = self.checking_only(self._must_break)
         long = self.cores > 1 or self.claim.tier == "deep"
         return Model(
             self.texts, self.spec.stem, config, self.memory, self.cores, self._simulation, long
@@ -60,9 +55,7 @@ class TlcCheck(TlaCheck):
         if not listed:
             raise ClaimError("the configuration has no INVARIANT or PROPERTY, so it checks nothing")
         for name in self.claim.named:
-            if name not in listed:
-                hint = suggestion(name, listed)
-                raise ClaimError(f"the configuration lists no INVARIANT or PROPERTY {name}{hint}")
+            self.require_listed(name)
         if self.parses:
             if self._histories and "Histories" not in self.modules:
                 raise ClaimError("`histories` is given, but the spec does not import Histories")

@@ -21,6 +21,9 @@ from durcut.harness._tools.process import Deadline, OutOfTime
 
 _STEP = re.compile(r'<<\s*"durcut step",\s*(\d+),(.*?),\s*"durcut end"\s*>>', re.S)
 
+# The sites that made one step, outermost first, each with the values of the names that it binds.
+Fired = Sequence[tuple[Site, Mapping[str, Value]]]
+
 
 @dataclasses.dataclass(frozen=True)
 class Narrator:
@@ -30,13 +33,12 @@ class Narrator:
     sentences: Mapping[str, str]
 
     def tell(self, behaviour: Behaviour, folder: Path, deadline: Deadline) -> list[str]:
-        states = [
-            {name: parse_value(text) for name, text in state.items()}
-            for state in behaviour["states"]
-        ]
-        replayed = self._replay(states, folder, deadline) if self.sites and states[1:] else {}
+        states = states_of(behaviour)
+        replayed = self.replay(states, folder, deadline)
         steps = [
-            replayed.get(number) or story.Step(action, self.sentences.get(action))
+            self._step(replayed[number])
+            if number in replayed
+            else story.Step(action, self.sentences.get(action))
             for number, action in enumerate(behaviour["actions"], 1)
         ]
         lines = story.tell(states, steps)
@@ -46,21 +48,29 @@ class Narrator:
             lines.append("Then nothing more happens, for ever.")
         return lines
 
-    def _replay(
-        self, states: Sequence[State], folder: Path, deadline: Deadline
-    ) -> dict[int, story.Step]:
+    def replay(self, states: Sequence[State], folder: Path, deadline: Deadline) -> dict[int, Fired]:
         """The steps that the replay explains, by number. TLC's own names serve for the rest."""
+        if not self.sites or not states[1:]:
+            return {}
         try:
             text = launch(self._confined_to(states), folder, deadline).text
         except OutOfTime as late:
             text = late.output
-        steps: dict[int, story.Step] = {}
+        steps: dict[int, Fired] = {}
         for number, report in _STEP.findall(text):
             within = parse_value(report)
             if isinstance(within, Function) and within.entries:
                 bindings = {int(to_prose(k)): values for k, values in within.entries}
-                steps.setdefault(int(number), self._step(bindings))
+                steps.setdefault(int(number), self._fired(bindings))
         return steps
+
+    def _fired(self, bindings: Mapping[int, Value]) -> Fired:
+        fired = []
+        for k, values in sorted(bindings.items()):
+            items = [item for _, item in values.entries] if isinstance(values, Function) else []
+            site = self.sites[k]
+            fired.append((site, dict(zip(self._bound(site), items, strict=False))))
+        return fired
 
     def _confined_to(self, states: Sequence[State]) -> Model:
         """A model that can take only the steps between `states`, and reports each."""
@@ -109,14 +119,22 @@ class Narrator:
         asked = story.mentioned(self._sentence(site) or "")
         return [*site.arguments, *(name for name in site.definitions if name in asked)]
 
-    def _step(self, bindings: Mapping[int, Value]) -> story.Step:
+    def _step(self, fired: Fired) -> story.Step:
         """The outermost action that has a sentence, or else that is more than a wrapper."""
-        within = [self.sites[k] for k in sorted(bindings)]
-        told = [site for site in within if self._sentence(site)]
-        main = (told or [site for site in within if not site.wraps_others] or within)[0]
-        arguments: dict[str, Value] = {}
-        for k, values in sorted(bindings.items()):
-            if self.sites[k].action == main.action and isinstance(values, Function):
-                items = [item for _, item in values.entries]
-                arguments.update(zip(self._bound(self.sites[k]), items, strict=False))
-        return story.Step(main.replacement, self._sentence(main), arguments)
+        main = next((site for site, _ in fired if self._sentence(site)), None) or main_site(fired)
+        return story.Step(main.replacement, self._sentence(main), arguments_of(main, fired))
+
+
+def states_of(behaviour: Behaviour) -> list[State]:
+    return [
+        {name: parse_value(text) for name, text in state.items()} for state in behaviour["states"]
+    ]
+
+
+def main_site(fired: Fired) -> Site:
+    return next((site for site, _ in fired if not site.wraps_others), fired[0][0])
+
+
+def arguments_of(main: Site, fired: Fired) -> dict[str, Value]:
+    own = [bound for site, bound in fired if site.action == main.action]
+    return {name: value for bound in own for name, value in bound.items()}
