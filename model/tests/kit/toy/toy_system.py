@@ -47,6 +47,9 @@ class Write(Choice):
 class RollBack(Choice):
     to: int
 
+    def simpler(self):
+        return map(RollBack, range(self.to))
+
 
 @dataclass(frozen=True)
 class Crash(Choice):

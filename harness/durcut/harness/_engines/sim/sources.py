@@ -2,10 +2,13 @@
 
 import ast
 import hashlib
+import threading
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+
+_PARSING = threading.Lock()  # in Python 3.11, `ast.parse` fails if two threads are in it
 
 
 @cache
@@ -53,8 +56,10 @@ def _read(name: str, file: Path) -> tuple[str, list[str]]:
     """The file's digest, and each name that it imports that may be a module."""
     content = file.read_bytes()
     package = name if file.stem == "__init__" else name.rpartition(".")[0]
+    with _PARSING:
+        tree = ast.parse(content if file.suffix == ".py" else "")
     imported = []
-    for node in ast.walk(ast.parse(content)) if file.suffix == ".py" else ():
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

@@ -58,7 +58,7 @@ class SystemReplay(TlaCheck):
             return Outcome(found.status, found.reason)
         states = states_of(found.counterexample)
         steps = list(self._steps(states, scratch / "steps", deadline))
-        status, reason, story = self._judge(steps)
+        status, reason, story = self.judge(steps)
         return Outcome(status, reason, found.states, len(states), found.warnings, story)
 
     def _steps(
@@ -80,7 +80,7 @@ class SystemReplay(TlaCheck):
                 tuple(dict.fromkeys(site.action for site, _ in fired)),
             )
 
-    def _judge(self, steps: Sequence[SpecStep]) -> tuple[Status, str, list[str]]:
+    def judge(self, steps: Sequence[SpecStep]) -> tuple[Status, str, list[str]]:
         name = self._must_break
         broken, repaired = _play(self._broken, steps), _play(self._repaired, steps)
         for run in (broken, repaired):
