@@ -10,22 +10,34 @@ from ... import _nbd as nbd
 from ..._nbd import Command, Option
 from .addresses import short_path
 
+_GREETING = nbd.NBDMAGIC + nbd.IHAVEOPT
+
 
 class Client:
     """Raises `OSError`: with the server's number for a request that fails."""
 
-    def __init__(self, path: Path, seconds: float = 120) -> None:
-        self.socket = socket.socket(socket.AF_UNIX)
+    def __init__(
+        self, address: Path | tuple[str, int], seconds: float = 120, export: bytes = b""
+    ) -> None:
+        if isinstance(address, Path):
+            self.socket = socket.socket(socket.AF_UNIX)
+        else:
+            self.socket = socket.create_connection(address, seconds)
+            self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._cookies = itertools.count(1)
         self._lengths: dict[int, int] = {}  # of the data in each reply to come
         try:
             self.socket.settimeout(seconds)
-            with short_path(path) as short:
-                self.socket.connect(short)
-            self._receive(len(nbd.NBDMAGIC + nbd.IHAVEOPT) + nbd.U16.size)
-            flags = nbd.U32.pack(nbd.FIXED_NEWSTYLE | nbd.NO_ZEROES)
-            self.socket.sendall(flags + nbd.option(Option.EXPORT_NAME))
+            if isinstance(address, Path):
+                with short_path(address) as short:
+                    self.socket.connect(short)
+            if self._receive(len(_GREETING)) != _GREETING:
+                raise ConnectionError("the server does not speak newstyle NBD")
+            (offered,) = nbd.U16.unpack(self._receive(nbd.U16.size))
+            flags = offered & (nbd.FIXED_NEWSTYLE | nbd.NO_ZEROES)
+            self.socket.sendall(nbd.U32.pack(flags) + nbd.option(Option.EXPORT_NAME, export))
             self.size, self.flags = nbd.EXPORT.unpack(self._receive(nbd.EXPORT.size))
+            self._receive(0 if flags & nbd.NO_ZEROES else nbd.EXPORT_PADDING)
         except OSError:
             self.socket.close()
             raise
