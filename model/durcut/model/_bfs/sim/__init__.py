@@ -1,0 +1,1 @@
+"""BFS under the shared simulator."""
