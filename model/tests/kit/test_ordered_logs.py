@@ -57,7 +57,7 @@ def test_each_log_of_a_batch_gets_its_own_verdict(validate, log_text):
         log_text({"action": "Write", "value": "z", "version": 1}),
         whole[:-5],
         whole[: whole.rindex("{")],
-        log_text(CRASH | {"version": 1}),
+        log_text(CRASH | {"version": 1, "time": 0.5}),
     )
     # The log does not say how far the host went back, so only a later step settles it.
     assert [(each.name, each.checked) for each in (first, second)] == [("conforms", 5)] * 2
@@ -67,7 +67,7 @@ def test_each_log_of_a_batch_gets_its_own_verdict(validate, log_text):
     assert absent.refusal.difference == Difference("version", None, 1)
     assert [guard.text for guard in outside.refusal.guards] == [r"Logged.value \in Value"]
     assert [(each.name, each.checked) for each in (cut, short)] == [("undecided", 3)] * 2
-    assert (first.unchecked, noted.unchecked) == ((), ("Crash.version",))
+    assert (first.unchecked, noted.unchecked) == ((), ("Crash.time", "Crash.version"))
 
 
 def test_a_string_is_only_ever_a_string(validate, log_text):
@@ -127,12 +127,12 @@ def test_a_log_without_steps_is_undecided(conform, log_text, length):
         ({"value": 1}, {}, "line 2: `action` is missing"),
         ([], {}, "line 2: a line must be a JSON object"),
         ({"durcut_protocol": 1}, {}, "line 2: this is a second header"),
-        (CRASH | {"n": 2**31}, {}, "line 2: `n`: 2147483648 does not fit"),
-        (CRASH | {"n": [0.5]}, {}, "line 2: `n`: TLA+ has no value for 0.5"),
-        (CRASH | {"n": {"#set": [1, "a"]}}, {}, "of one type"),
-        (CRASH | {"n": {"#map": [[1, 2], [1, 3]]}}, {}, "a key twice"),
-        (CRASH | {"n": {"#bag": []}}, {}, "an object with a # key"),
-        (CRASH | {"n": json.loads("[" * 40 + "]" * 40)}, {}, "more than 32 deep"),
+        (STALE | {"values": 2**31}, {}, "line 2: `values`: 2147483648 does not fit"),
+        (STALE | {"values": [0.5]}, {}, "line 2: `values`: TLA+ has no value for 0.5"),
+        (STALE | {"values": {"#set": [1, "a"]}}, {}, "of one type"),
+        (STALE | {"values": {"#map": [[1, 2], [1, 3]]}}, {}, "a key twice"),
+        (STALE | {"values": {"#bag": []}}, {}, "an object with a # key"),
+        (STALE | {"values": json.loads("[" * 40 + "]" * 40)}, {}, "more than 32 deep"),
         (CRASH, {"steps": 0}, "line 2: the header says that there are only 0 steps"),
         (CRASH, {"durcut_protocol": 2}, "line 1: this durcut reads version 1"),
         (CRASH, {"readings": ["T2"]}, "line 1: a reading of TraceToy must be one of T1"),

@@ -1,6 +1,6 @@
 """Reads a totally ordered log. docs/protocol-log.md has the format."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
@@ -23,7 +23,6 @@ class OrderedLog:
     constants: Mapping[str, str] = field(default_factory=dict)  # in TLA+
     promised: int | None = None  # how many steps the header says that there are
     steps: list[Step] = field(default_factory=list)
-    records: list[str] = field(default_factory=list)  # the steps in TLA+
     gaps: list[Gap] = field(default_factory=list)
 
     def header_error(self, cause: str) -> LogError:
@@ -74,7 +73,8 @@ def _read_header(log: OrderedLog, entry: Mapping[str, Any], number: int) -> None
     log.readings = _typed({"readings": [], **entry}, "readings", list, "a list of strings")
     if not all(isinstance(name, str) for name in log.readings):
         raise ValueError(f"`readings` must be a list of strings, not {shown(log.readings)}")
-    log.constants = _literals(_typed({"constants": {}, **entry}, "constants", dict, "an object"))
+    constants = _typed({"constants": {}, **entry}, "constants", dict, "an object")
+    log.constants = _literals(constants, needed=constants)
     if "steps" in entry:
         log.promised = _typed(entry, "steps", int, "a whole number")
         if entry["steps"] < 0:
@@ -88,7 +88,6 @@ def _add_step(log: OrderedLog, entry: Mapping[str, Any], number: int, line: str)
         raise ValueError(f"the header says that there are only {log.promised:,} steps")
     action = _typed(entry, "action", str, "a string")
     given = {name: value for name, value in entry.items() if value is not None}
-    log.records.append(record(_literals(given)))
     del given["action"]
     log.steps.append(Step("", len(log.steps) + 1, action, given, log.file, number, line))
 
@@ -101,11 +100,20 @@ def _typed(entry: Mapping[str, Any], name: str, kind: type, wanted: str) -> Any:
     return entry[name]
 
 
-def _literals(values: Mapping[str, object]) -> dict[str, str]:
+def as_record(step: Step, read: Collection[str]) -> str:
+    """The step in TLA+. A field that is not `read`, such as a time, need have no value there."""
+    try:
+        return record(_literals({"action": step.action, **step.fields}, {"action", *read}))
+    except ValueError as error:
+        raise LogError(step.file, step.line, str(error)) from None
+
+
+def _literals(values: Mapping[str, object], needed: Collection[str]) -> dict[str, str]:
     literals = {}
     for name, value in values.items():
         try:
             literals[name] = literal(value)
         except ValueError as error:
-            raise ValueError(f"`{name}`: {error}") from None
+            if name in needed:
+                raise ValueError(f"`{name}`: {error}") from None
     return literals

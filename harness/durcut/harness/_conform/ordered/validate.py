@@ -10,7 +10,7 @@ from durcut.harness._conform.encode import sequence
 from durcut.harness._conform.guards import Diagnosis, Guard
 from durcut.harness._conform.lines import LogError, shown
 from durcut.harness._conform.ordered.literals import as_logged
-from durcut.harness._conform.ordered.log import OrderedLog
+from durcut.harness._conform.ordered.log import OrderedLog, as_record
 from durcut.harness._conform.ordered.trace_spec import DRIVER, TraceSpec
 from durcut.harness._conform.reports import Progress, TlcFailed
 from durcut.harness._conform.verdict import Difference, Refusal, Verdict
@@ -85,7 +85,7 @@ class OrderedValidator:
         trace = self._trace
         logged = ["EXTENDS Integers, Sequences, TLC"]
         logged += [f"Durcut_{name} == {runs[0].log.constants[name]}" for name in trace.constants]
-        whole = sequence([sequence(run.log.records, logged) for run in runs], logged)
+        whole = sequence([sequence(run.records, logged) for run in runs], logged)
         why = diagnosis.operator if diagnosis else "<<>>"
         root = [
             f"EXTENDS {trace.root}",
@@ -111,6 +111,7 @@ class _Run:
             raise log.header_error(str(error)) from None
         if log.steps:
             self._require_known_names()
+        self.records = [as_record(step, trace.actions[step.action]) for step in log.steps]
         self.limit = ""
         self.guards: Sequence[Guard] = ()
         self._furthest = 0
