@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from durcut.harness._conform import guards
 from durcut.harness._conform.lines import LogError
 from durcut.harness._conform.ordered.log import parse_ordered
 from durcut.harness._conform.ordered.trace_spec import TraceSpec
@@ -101,6 +102,14 @@ def test_a_guard_is_traced_as_far_as_its_text_can_be_trusted(conform, folder, lo
     assert result.exit_code == 1
     assert "run.jsonl, line 6: Recover is not allowed" in result.stdout
     assert result.stdout.split("\n")[-2].startswith("  Recover needs IsCurrent(file)")
+
+
+def test_a_verdict_does_not_depend_on_its_explanation(conform, log_text, monkeypatch):
+    monkeypatch.setattr(guards, "_PRELUDE", "not TLA+")
+    result = conform(log_text(*ROLLED_BACK, STALE))
+    assert result.exit_code == 1
+    assert "line 6: Recover is not allowed" in result.stdout
+    assert "no one guard" in result.stdout
 
 
 def test_a_step_that_cannot_be_evaluated_is_an_error_at_its_line(validate, log_text):

@@ -91,6 +91,11 @@ class Diagnosis:
                 number = self._number(term, within)
                 branches = operands(term, "disj_list", "lor")
                 return f"WhyNone({number}, {{{', '.join(why(each.node) for each in branches)}}})"
+            case "in" if term.field("lhs").operator == "prime" and not self._has_prime(
+                term.field("rhs")
+            ):
+                number = self._number(term, within)
+                return f"IF {_copy(field('rhs'))} = {{}} THEN <<{number}>> ELSE <<>>"
             case "let_in":
                 locals_ = "".join(map(_in_place, node.children_by_field_name("definitions")))
                 return f"LET {locals_} IN {why(field('expression'))}"

@@ -49,6 +49,8 @@ def _refusal(refusal: Refusal) -> Iterator[str]:
             for value in (difference.logged, difference.spec)
         )
         yield f"  `{difference.field}` is {logged} in the log, but {spec} in the spec"
+    elif not refusal.guards:
+        yield "  the spec's action cannot be taken here, but no one guard could be blamed"
     if state := refusal.state:
         held = f"seenBallot {state['seenBallot']} and copy {state['copy']}"
         yield f"  {step.node} has {'' if state['up'] else 'stopped, with '}{held}"
