@@ -46,11 +46,17 @@ BeginClaims(t) ==
 
 StampAndCommit(t) == HasClaimed(t) /\ Valid(t) /\ CommitInternal(t, Epoch)
 
+\* C5, for TakenIfDeleted: a deleted Index is made anew, and has no key.
+FreeIfDeleted == FALSE
+
 \* C5, for Deletable: any policy at all that spares the present epoch's Index.
 AnyPastEpoch(e) == e < Epoch
 
 \* C5, for Prompted: only a commit raises the counter, as in Algorithm 3.
 Unprompted(e) == clock
+
+\* For MarkIsStable, and nobody's proposal: the store serves at once.
+MarkIsNotAwaited == TRUE
 
 \* For Valid, and nobody's proposal: the Index is trusted to find all conflicts.
 AlwaysValid(t) == TRUE
