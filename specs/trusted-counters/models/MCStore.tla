@@ -29,14 +29,18 @@ ShapesOf(t) ==
 (***************************************************************************)
 CrashIsLeft == crashes < MaxCrashes
 
-MCCrash == CrashIsLeft /\ status # "down" /\ Crash /\ crashes' = crashes + 1
+WalIsAwaited == CrashIsLeft \/ status = "recovering" \/ \E t \in Txn : In(t, "counted")
 
-Environment ==
-  \/ \E t \in Txn : Abort(t)
-  \/ CrashIsLeft /\ \E t \in Txn : Report(t)
-  \/ (CrashIsLeft \/ status = "recovering" \/ \E t \in Txn : In(t, "counted")) /\ StabilizeWal
-  \/ status = "down" /\ disk = wal.file /\ \E file \in Attacks : Tamper(file)
-  \/ RecoveryStep
+MCCrash        == CrashIsLeft /\ status # "down" /\ Crash /\ crashes' = crashes + 1
+MCReport(t)    == CrashIsLeft /\ Report(t)
+MCStabilizeWal == WalIsAwaited /\ StabilizeWal
+
+\* One step stands for all the attacker's moves after a crash.
+Forged == IF status = "down" /\ disk = wal.file THEN Attacks ELSE {}
+
+Environment == \/ \E t \in Txn : Abort(t) \/ MCReport(t)
+               \/ MCStabilizeWal \/ RecoveryStep
+               \/ \E file \in Forged : Tamper(file)
 
 MCInit == Init /\ crashes = 0
 

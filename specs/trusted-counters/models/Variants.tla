@@ -34,6 +34,12 @@ AdvanceAndClear == AdvanceClock /\ index' = <<>>
 \* C4, for Protected: a logged transaction is stable when its timestamp is (section 3.1).
 TimestampIsStable(t) == txn[t].ts <= StableTimestamp
 
+\* C4, for IncreaseCounter, with Protected <- WaitIsOver: the client waits for its own increment.
+IncreaseAndRemember(t, pc) ==
+  /\ clock' = Increment(clock)
+  /\ txn' = [txn EXCEPT ![t].pc = pc, ![t].until = clock'.value]
+  /\ UNCHANGED <<status, table, index, wal, disk, history>>
+
 \* C5, for EpochOf: one Index, which is emptied at the very moment of each advance.
 \* Alone, this is Figure 3.5.
 PresentEpoch(t) == Epoch

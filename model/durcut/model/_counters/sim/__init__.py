@@ -10,7 +10,7 @@ from .world import StoreWorld
 _CONTROLS = {"pessimistic": Pessimistic, "optimistic": Optimistic}
 
 
-def _both(name: str, flaw: type[StoreCore], meaning: str) -> Core:
+def _both(name: str, flaw: type, meaning: str) -> Core:
     parts = {key: type(flaw.__name__, (flaw, base), {}) for key, base in _CONTROLS.items()}
     return Core(name, parts, meaning)
 

@@ -8,7 +8,8 @@ from .machine import Machine
 
 
 def follow(machine: Machine, step: SpecStep) -> None:
-    match step.action:
+    action = step.action.removeprefix("MC")  # the model's bounded form of an action
+    match action:
         case "Lock" | "Touch":
             for key in sorted(step["K"]):
                 _need(machine.touch(step["t"], key, key in step["W"]), f"{key} cannot be touched")
@@ -19,16 +20,16 @@ def follow(machine: Machine, step: SpecStep) -> None:
             _stabilize(machine, CLOCK, step.after["clock"]["stable"])
         case "Clear" | "Delete":
             taken = machine.tidy()
-            _need(taken == (step.action, None, step.arguments.get("e")), f"tidying gives {taken}")
-        case "MCCrash":
+            _need(taken == (action, None, step.arguments.get("e")), f"tidying gives {taken}")
+        case "Crash":
             machine.crash()
         case "Tamper":
             _forge(machine, step["file"])
         case "Recover" | "Refuse" | "Resume":
-            action = machine.restart()
-            _need(action == step.action, f"recovery's step is {action}")
+            outcome = machine.restart()
+            _need(outcome == action, f"recovery's step is {outcome}")
         case _:
-            _proceed(machine, step)
+            _proceed(machine, action, step)
     if machine.status in ("up", "recovering"):
         _need(step.after["table"].items() <= machine.table.items(), f"the table is {machine.table}")
 
@@ -43,12 +44,13 @@ def _stabilize(machine: Machine, name: str, value: int) -> None:
     _need(machine.host.counters[name].stable == value, f"counter {name} has not issued {value}")
 
 
-def _proceed(machine: Machine, step: SpecStep) -> None:
+def _proceed(machine: Machine, action: str, step: SpecStep) -> None:
     name = step["t"]
     if not (client := machine.clients.get(name)):
         raise CannotFollow(f"{name} has ended")
     taken, expected = machine.proceed(name), step.after["txn"][name]
-    _need(taken == (step.action, step.arguments.get("k"), None), f"{name}'s step is {taken}")
+    did = f"takes the step {taken.action}" if taken else "must wait"
+    _need(taken == (action, step.arguments.get("k"), None), f"{name} {did}")
     for field, value in (("ts", client.txn.timestamp), ("id", client.txn.id)):
         _need(expected[field] in (0, value), f"{name}'s {field} is {value}")
 

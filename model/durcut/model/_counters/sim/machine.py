@@ -73,7 +73,7 @@ class Machine(World, ABC):
             return False
         value = self.core.read(client.txn, key)
         client.saw.setdefault(key, _writer(value))
-        self._operate(client, "r", key, value and value.decode())
+        self._operate(client, "r", key, None if value is None else value.decode())
         if write:
             self.core.write(client.txn, key, name.encode())
             self._operate(client, "w", key, name)
