@@ -112,10 +112,11 @@ Guarded(code) == "EIO"
 (***************************************************************************)
 Permitted(c, r, file) == May(c, r.op, file.mode)
 
+OnOffer == IF job.stage = "fetch" THEN PagesFor(job.request.file, Known) ELSE {}
+
 Fetch(page, code) ==
-  /\ job.stage = "fetch" /\ code \in Codes
+  /\ job.stage = "fetch" /\ page \in OnOffer /\ code \in Codes
   /\ LET r == job.request IN
-     /\ page \in PagesFor(r.file, Known)
      /\ alarm' = (alarm \/ (code = "ok" /\ ~Verifies(page, r.file)))
      /\ job' = IF code # "ok" THEN Failing(job, Guarded(code))
                ELSE IF ~Verifies(page, r.file) THEN Failing(job, "EIO")
@@ -209,7 +210,7 @@ RefuseToBoot ==
 \* The host that does the write comes first, so that a counterexample pretends only if it must.
 Serve == \/ \E c \in Client, m \in Deliverable : Dispatch(c, m) \/ Return(c, m)
          \/ \E code \in Codes :
-              \/ job.stage = "fetch" /\ \E page \in PagesFor(job.request.file, Known) : Fetch(page, code)
+              \/ \E page \in OnOffer : Fetch(page, code)
               \/ \E skipped \in BOOLEAN : Store(code, ~skipped) \/ Checkpoint(code, ~skipped)
          \/ Rotate \/ Reply \/ RefuseToBoot
          \/ \E r \in RootsAtBoot : Boot(r)

@@ -26,7 +26,7 @@ SYSTEM = System(
         "WritesStaySecret": "Nothing is written under a key that a rotation has replaced.",
         "FsyncLasts": "Over an honest disk, what was fsynced survives a crash.",
         "RevocationLasts": "Over an honest disk, no crash brings back a revoked right.",
-        "NoFalseAlarm": "Over an honest disk, no integrity check fails.",
+        "NoFalseAlarm": "Over an honest disk, nothing fails unless the host has said so.",
     },
     cores=[
         Core("repaired", Variant()),

@@ -49,6 +49,8 @@ class Follower:
                 self._boot(step)
             case "RefuseToBoot":
                 world.apply(Boot(JUNK))
+            case _ if action != "Rotate":
+                raise ValueError(f"the spec has no action {action}")
         for message in step.after["wire"]:
             self._sent.setdefault(repr(message["mac"]), len(world.wire) - 1)
 

@@ -67,7 +67,7 @@ class Judge:
 
     def alarmed(self, what: str) -> None:
         if self._is_honest:
-            self._world.fail("NoFalseAlarm", f"{what} fails its check, on an honest disk")
+            self._world.fail("NoFalseAlarm", f"{what} fails, on an honest disk")
 
     def stored(self, client: str, request: Body, key: int, is_pretended: bool) -> None:
         self._granted(client, request)

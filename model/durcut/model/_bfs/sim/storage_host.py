@@ -51,10 +51,19 @@ class StorageHost:
         self._files = dict.fromkeys(FILES, Content())
         self.snapshots = [Snapshot(bytes(self.disk.data), dict(self._files))]
         self._nonces = 0
+        self.has_refused_a_write = False  # in this boot
         self.begin(OWNER, Body("read", FILES[0], 0), Work())
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._volume, name)
+
+    @property
+    def failed(self) -> bool:
+        return self._volume.failed
+
+    @failed.setter
+    def failed(self, value: bool) -> None:
+        self._volume.failed = value
 
     def as_volume(self) -> Volume:
         return cast(Volume, self)
@@ -142,7 +151,7 @@ class StorageHost:
             return False
         found = self._on_disk()
         assert found is not None
-        self._files = dict(self.snapshots[found].files)
+        self._files, self.has_refused_a_write = dict(self.snapshots[found].files), False
         self._world.log("Boot", checkpoint=found + 1)
         self._world.say(f"The server boots on checkpoint {found + 1} of {len(self.snapshots)}.")
         self._judge.booted(self._files)
@@ -207,6 +216,7 @@ class StorageHost:
             self._world.say(f"The host {deed} {what}, and says {outcome.code}.")
         if outcome.fails:
             self._world.reach("failed-write")
+            self.has_refused_a_write = True
 
     def _make_files(self) -> None:
         """Each ends in slot 0, as in the spec's first state."""

@@ -198,6 +198,8 @@ class BfsWorld(World):
         session.seq += 1
         self.log("Reply", answer=answer._asdict())
         self.say(f"The server answers the {client}: {answer}.")
+        if answer.status == "EIO" and not (plan.fetch.fails or self.host.has_refused_a_write):
+            self.ghost.alarmed(str(_body(request)))
         self.ghost.replied(client, answer, len(self.host.keys))
         if self.counts["crashes"] > 1 and answer.op == "read" and answer.arg in VALUES:
             self.reach("read-after-second-crash")
