@@ -14,10 +14,10 @@ EXTENDS Dog
 StoreFirst(batch) == <<"send", "ack", "write", "sync", "release">>
 
 (***************************************************************************)
-(* For Opening.  The paper does not describe a restart.  Here the observer *)
-(* reads the counter, drops the lines beyond it, and goes on.              *)
+(* For Opening.  The paper does not describe a restart.  Its order leaves  *)
+(* nothing to trim, so the observer reads the counter and goes on.         *)
 (***************************************************************************)
-NoFence == <<"trim", "sync">>
+NoOpening == <<>>
 
 (***************************************************************************)
 (* For Allowance.  The verifier ensures that the trace "has the correct    *)
@@ -52,6 +52,12 @@ RespondEarly(batch) ==
   ELSE <<"write", "sync", "send", "ack", "release">>
 
 NoSync(batch) == <<"write", "send", "ack", "release">>
+
+(***************************************************************************)
+(* For Opening.  An observer trims the file before it has shut out the     *)
+(* others.                                                                 *)
+(***************************************************************************)
+NoFence == <<"trim", "sync">>
 
 (***************************************************************************)
 (* For FromClient and FromObserver.  Without TLS, the host can change what *)

@@ -88,11 +88,12 @@ MCSpec == /\ Init /\ used = [crashes |-> 0, stops |-> 0, attacks |-> 0, audits |
           /\ [][MCNext]_<<vars, used>>
 -----------------------------------------------------------------------------
 (***************************************************************************)
-(* A state that must be reachable, as a property that must break.  An      *)
-(* audit finds an attack.  A later one passes, with a request from one     *)
-(* observer and its response from the next.                                *)
+(* A state that must be reachable, as a property that must break.  After   *)
+(* an attack and two crashes, an audit passes, with entries from both      *)
+(* observers and a response that a client holds.                           *)
 (***************************************************************************)
 NeverRecovers ==
-  [][~(/\ Passes /\ alarm # 0 /\ Range(verified') \cap received # {}
+  [][~(/\ Passes /\ meddled /\ used.crashes = 2
+       /\ Range(verified') \cap received # {}
        /\ Cardinality({r.by : r \in {q \in Range(store) : q.kind = "batch"}}) = 2)]_vars
 =============================================================================
