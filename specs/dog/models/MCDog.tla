@@ -9,7 +9,11 @@ CONSTANTS Observers, Calls,  \* How many there are.
           MaxEntries,        \* Requests and responses that are observed.
           MaxCrashes, MaxStops, MaxAttacks, MaxAudits,
           Forks,             \* May two observers be up at once?
-          LiveAudits         \* May an observer be up during an audit?
+          Audits             \* "live": anything happens between an audit's reads.
+                             \* "atomic": nothing does.
+                             \* "at rest": nor is an observer up.
+
+ASSUME Audits \in {"live", "atomic", "at rest"}
 
 MCObserver == 1..Observers
 MCCall     == 1..Calls
@@ -27,7 +31,6 @@ MCAsk(e) == e.call = Cardinality(sent) + 1 /\ e.body = "a" /\ Ask(e)
 
 MayLaunch(o) == /\ Cardinality(sent) = Calls
                 /\ \A p \in 1..(o - 1) : observer[p] # New
-                /\ LiveAudits \/ ~audit.open
 
 MCStart(o) == MayLaunch(o) /\ Start(o)
 MCFork(o)  == Forks /\ MayLaunch(o) /\ Fork(o)
@@ -63,7 +66,7 @@ MCLosePower == Up = {} /\ \E image \in Torn : LosePower(image)
 MCTamper == Spend("attacks", MaxAttacks) /\ \E image \in Forgeries \ {disk} : Tamper(image)
 
 MCBeginAudit == /\ Spend("audits", MaxAudits) /\ store # <<>>
-                /\ LiveAudits \/ Up = {}
+                /\ Audits = "at rest" => Up = {}
                 /\ BeginAudit(Len(verified))
 
 Unbounded == \/ \E e \in Request : MCAsk(e)
@@ -72,17 +75,20 @@ Unbounded == \/ \E e \in Request : MCAsk(e)
              \/ \E o \in Up : Work(o) \/ \E e \in Entry : MCObserve(o, e)
              \/ \E a \in appends : Commit(a)
              \/ MCLosePower
-             \/ EndAudit
+
+Bounded == \/ \E o \in Up : MCCrash(o) \/ MCStop(o)
+           \/ MCTamper
+           \/ MCBeginAudit
 
 (***************************************************************************)
 (* A behaviour ends with its last audit.  Whatever could follow also       *)
 (* happens in one that puts that audit off.                                *)
 (***************************************************************************)
-MCNext == /\ audit.open \/ used.audits < MaxAudits
-          /\ \/ Unbounded /\ UNCHANGED used
-             \/ \E o \in Up : MCCrash(o) \/ MCStop(o)
-             \/ MCTamper
-             \/ MCBeginAudit
+GoesOn == IF audit.open THEN Audits = "live" ELSE used.audits < MaxAudits
+
+MCNext == \/ GoesOn /\ Unbounded /\ UNCHANGED used
+          \/ GoesOn /\ Bounded
+          \/ EndAudit /\ UNCHANGED used
 
 MCSpec == /\ Init /\ used = [crashes |-> 0, stops |-> 0, attacks |-> 0, audits |-> 0]
           /\ [][MCNext]_<<vars, used>>
