@@ -69,7 +69,7 @@ class NoHash(Auditor):
 
 
 class NamesTheBatch(Auditor):
-    def _locate(self, last: Record, *rest: object) -> Finding:  # type: ignore[override]
+    def _locate(self, last: Record, *rest: object) -> Finding:
         return Finding("tampered", last.counter, "edited")
 
 
