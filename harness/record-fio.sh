@@ -1,9 +1,9 @@
 #!/bin/sh
 # Records fio across a kill of nbdkit: random writes, SIGKILL under load, a restart, a full read.
 #
-#   record-fio.sh CACHE_MODE HISTORY [WRITES_BEFORE_THE_KILL]
+#   record-fio.sh CACHE_MODE HISTORY [WRITES_BEFORE_THE_KILL [TRUSTED_STORE]]
 set -eu
-cache=$1 history=$2 writes=${3:-2000}
+cache=$1 history=$2 writes=${3:-2000} store=${4:-}
 
 scratch=$(mktemp -d)
 server='' recorder='' writer=''
@@ -30,7 +30,7 @@ await_lines() {
 front="nbd+unix:///?socket=$scratch/front.sock"
 serve
 durcut record --listen "$front" --upstream "nbd+unix:///?socket=$scratch/server.sock" \
-    --wait 60 -o "$history" &
+    --wait 60 -o "$history" ${store:+--trusted-store "$store"} &
 recorder=$!
 await_lines 1 durcut $recorder
 

@@ -47,8 +47,10 @@ GROUPS = {
     },
     "test": {
         "chromium": ["chromium", "--version"],
+        "curl": ["curl", "--version"],
         "etcd-server": ["etcd", "--version"],
         "libnbd-bin": ["nbdcopy", "--version"],
+        "openssl": ["openssl", "version"],
         "qemu-utils": ["qemu-img", "--version"],
     },
     "bench": {"golang-go": ["go", "version"]},

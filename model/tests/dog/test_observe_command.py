@@ -111,7 +111,7 @@ class Site:
 
     def end(self):
         said = self.observer.communicate(timeout=60)[1]
-        assert "Traceback" not in said
+        assert "Traceback" not in said and "internal error" not in said
         return self.observer.returncode, said
 
     def close(self):
@@ -314,21 +314,32 @@ def test_all_that_was_released_before_sigkill_is_evidence(site, store, request):
 def test_no_request_is_released_while_etcd_is_down(site, etcd):
     site.store_options = ["--etcd", etcd.url, "--trusted-store", site.folder]
     site.start()
-    with etcd.down(), site.client() as client:
-        with pytest.raises(LOST):
-            ask(client, "/")
-        status, said = site.end()
-    assert (status, "cannot reach" in said, site.server.seen) == (2, True, [])
-    assert dog.audit(site.trace, dog.EtcdStore(etcd.url, str(site.folder))).verdict == "unconfirmed"
+    with site.client() as client:
+        ask(client, "/before")  # or connecting to the server would hold the next one back anyway
+        site.store = dog.EtcdStore(etcd.url, str(site.folder))
+        while not site.evidence("response-end"):
+            time.sleep(0.01)
+        with etcd.down():
+            with pytest.raises(LOST):
+                ask(client, "/after")
+            status, said = site.end()
+    assert (status, "cannot reach" in said, site.server.seen) == (2, True, ["/before"])
+    assert site.audit().verdict == "unconfirmed"
 
 
 def test_no_response_is_released_once_the_store_is_gone(site):
+    def remove_store():
+        while not site.evidence("request-end"):
+            time.sleep(0.01)
+        site.store.path.unlink()
+
     site.start()
-    site.server.on_request = site.store.path.unlink
-    with site.socket() as sock, suppress(OSError):
-        sock.sendall(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n")
-        assert sock.recv(1) == b""
-    assert (site.end()[0], site.server.seen) == (2, ["/"])
+    site.server.on_request = remove_store
+    with site.client() as client, pytest.raises(LOST):
+        client.request("GET", "/")
+        client.getresponse()
+    assert site.end()[0] == 2
+    assert b'"type":"response"' in site.trace.read_bytes()
 
 
 @pytest.mark.parametrize(

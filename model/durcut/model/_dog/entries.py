@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import os
 import stat
 import zlib
@@ -25,15 +26,29 @@ class Entries:
         self.open_end = 0  # the number of the last line, if it has been read and has no line end
         self.committed = 0  # lines that are read even if they came after the start
         self._name = name
-        self._readline = self._decoder(file)
-        self.is_recoded = bool(self.resaved)
+        self._file = file
+        self.is_recoded = False
         status = os.fstat(file.fileno())
-        has_size = stat.S_ISREG(status.st_mode) and not self.is_recoded
-        self._size = status.st_size if has_size else float("inf")
+        self._size = status.st_size if stat.S_ISREG(status.st_mode) else math.inf
 
     def __iter__(self) -> Iterator[bytes]:
-        number = offset = blanks = 0
-        while (offset < self._size or number < self.committed) and (line := self._read()):
+        self._readline = self._decoder(self._file)
+        if self.resaved:
+            self.is_recoded, self._size = True, math.inf
+        number = offset = blanks = looked_ahead = 0
+        while offset < self._size or number < self.committed:
+            if offset > looked_ahead and not blanks and not self.is_recoded:
+                ahead = self._file.peek()
+                whole = ahead[: ahead.rfind(b"\n") + 1]
+                looked_ahead = offset + len(whole)
+                plain = whole[:-1].split(b"\n")
+                if looked_ahead <= self._size and all(plain) and b"\r" not in whole:
+                    offset += len(self._file.read(len(whole)))
+                    number += len(plain)
+                    yield from plain  # the usual case, many lines at a time
+                    continue
+            if not (line := self._read()):
+                break
             number += 1
             offset += len(line)
             if number == 1 and line.startswith(codecs.BOM_UTF8):

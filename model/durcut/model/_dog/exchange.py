@@ -166,7 +166,7 @@ class Session:
 
     async def _pass_response(self, server: _Side) -> None:
         client = self._client
-        is_old = client.http.their_http_version == b"1.0"
+        is_old = (client.http.their_http_version or b"") < b"1.1"
         while True:
             match event := await self._from_server(server):
                 case h11.InformationalResponse() if not is_old:

@@ -93,13 +93,17 @@ class Proxy:
         loop, timeout = asyncio.get_running_loop(), self._settings.timeout
         reader = asyncio.StreamReader(PIECE)
         protocol = asyncio.StreamReaderProtocol(reader)
-        with suppress(OSError):  # a failed handshake has said nothing to log
+        try:
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             transport, _ = await loop.connect_accepted_socket(
                 lambda: protocol, sock, ssl=self._tls, ssl_handshake_timeout=timeout
             )
             streams = reader, asyncio.StreamWriter(transport, protocol, reader, loop)
             await Session(streams, self._upstream, self._gate, self._ids, timeout).run()
+        except OSError:
+            pass  # a failed handshake has said nothing to log
+        except Exception as error:  # one client must not end the service of all
+            self._say(f"a connection was closed on an internal error: {error!r}")
 
 
 def _parse_upstream(url: str) -> Upstream:

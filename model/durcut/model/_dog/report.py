@@ -12,6 +12,8 @@ from .entries import Entries
 from .errors import ObserverError, failing_to
 from .stores import Store
 
+_BUFFER = 1 << 16
+
 
 @dataclass(frozen=True)
 class Report:
@@ -30,7 +32,7 @@ class Report:
 
 def audit(path: str | os.PathLike[str], store: Store) -> Report:
     """Raises `ObserverError` if either cannot be read, or they do not belong together."""
-    with closing(store), failing_to(f"read {path}"), open(path, "rb") as file:
+    with closing(store), failing_to(f"read {path}"), open(path, "rb", _BUFFER) as file:
         return Inspection(file, path, store).report()
 
 
