@@ -178,6 +178,21 @@ def test_an_observer_that_runs_on_raises_no_alarm():
     assert (report.verdict, report.verified) == ("intact", 1200)
 
 
+def test_an_observer_that_restarts_during_the_audit_raises_no_alarm(history):
+    class Overtaken(dog.FileStore):
+        def records(self):
+            snapshot = super().records()
+            if not os.path.exists("history.unconfirmed"):
+                write("history", "store", [b"x"] * 300, if_exists="append")
+            return snapshot
+
+    edit_store(lambda records: records[:-1])
+    history.write_bytes(WHOLE + b"long" * 1000)
+    report = dog.audit("history", Overtaken("store"))
+    assert (report.verdict, report.verified) == ("unconfirmed", 20)
+    assert audit().exit_code == 0
+
+
 def test_a_large_history_is_streamed():
     with dog.Trace("large", dog.FileStore("large.store")) as trace:
         for number in range(20_000):

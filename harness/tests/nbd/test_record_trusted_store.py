@@ -98,7 +98,8 @@ def test_a_killed_recorder_is_continued_without_a_false_alarm(lab, server_dies):
     restart_server()
     lab.until(lambda: len(lab.lines(type="crash")) == 2)
     assert lab.client().ask("read", 0, 16384) == seen
-    assert "history.jsonl.unconfirmed" in lab.stop_recorder()
+    lab.stop_recorder()
+    assert (lab.folder / "history.jsonl.unconfirmed").read_text() == '{"type":"inv'
     assert (audit(lab).verdict, audit(lab).starts) == ("intact", 2)
     assert durcut.check(lab.history).verdict == "consistent"
     times = [line["time"] for line in lab.lines()[1:]]

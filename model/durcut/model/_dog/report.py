@@ -32,8 +32,8 @@ class Report:
 
 def audit(path: str | os.PathLike[str], store: Store) -> Report:
     """Raises `ObserverError` if either cannot be read, or they do not belong together."""
-    with closing(store), failing_to(f"read {path}"), open(path, "rb", _BUFFER) as file:
-        return Inspection(file, path, store).report()
+    with closing(store), failing_to(f"read {path}"), io.FileIO(path) as raw:
+        return Inspection(io.BufferedReader(raw, _BUFFER), path, store).report()
 
 
 class Inspection:
@@ -47,6 +47,9 @@ class Inspection:
         self._finding = Auditor().audit(self.entries, records)
         for _ in records:  # for the totals, and so that a damaged store accuses nobody
             pass
+        # An observer that restarts meanwhile may fit any number of lines into a trimmed tail.
+        if self._finding.fault == "extended" and self._store_has_grown():
+            self._finding = replace(self._finding, verdict="unconfirmed", fault=None)
 
     def report(self) -> Report:
         finding = self._finding
@@ -75,6 +78,9 @@ class Inspection:
             self._explain(finding),
         )
 
+    def _store_has_grown(self) -> bool:
+        return any(record.index > self.last.index for record in self._store.records())
+
     def _watch(self, records: Iterator[Record]) -> Iterator[Record]:
         for record in records:
             self.last, self.entries.committed = record, record.counter
@@ -90,8 +96,9 @@ class Inspection:
             case None if finding.extra:
                 return (
                     f"{surplus} An observer that crashed or is still running leaves that, and so "
-                    "does someone who appends to its file: no audit can tell which. Nothing from "
-                    f"line {line} on had been released, and it is no evidence."
+                    "does someone who appends to its file: no audit can tell which. What follows "
+                    f"line {finding.verified} is no evidence. Nothing is released before it is "
+                    "committed."
                 )
             case None if stopped:
                 return "The observer stopped in good order, and nothing is missing."
