@@ -1,0 +1,1 @@
+"""Anchor's secure object pool. `specs/anchor` says the same in TLA+."""
