@@ -1,4 +1,4 @@
-"""A secure object pool after Anchor: transactions on encrypted files that the host cannot roll back.
+"""A secure object pool after Anchor: transactions on encrypted files, with rollback detected.
 
     with Pool("pool", key, counters="trusted/counters.json") as pool:
         with pool.transaction() as tx:

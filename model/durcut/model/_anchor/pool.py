@@ -54,7 +54,9 @@ class Pool:
                     "name the pool's own counters, or an empty folder"
                 )
             else:
-                geometry = Geometry(objects or _DEFAULT.objects, object_size or _DEFAULT.object_size)
+                geometry = Geometry(
+                    objects or _DEFAULT.objects, object_size or _DEFAULT.object_size
+                )
                 self._enclave.create(geometry, root=b"")
             for name, size in asked.items():
                 if size != (has := getattr(self._enclave.heap.geometry, name)):

@@ -1,4 +1,4 @@
-"""The payloads of the logs' entries, in MessagePack. The names of the fields are a stored format."""
+"""The payloads of the logs' entries, in MessagePack. The fields' names are a stored format."""
 
 from typing import Literal
 

@@ -18,7 +18,9 @@ def follow(machine: Machine, step: SpecStep) -> None:
         machine.stabilise(step["l"], step["n"])
     else:
         # The spec has nothing to flush after a store that changes nothing, but the core flushes.
-        if action == "Flush" or (not machine.flushed and step.before["memory"] == step.before["media"]):
+        if action == "Flush" or (
+            not machine.flushed and step.before["memory"] == step.before["media"]
+        ):
             machine.take(machine.core.flush())
         _act(machine, action, step)
     _agree("the phase", machine.core.phase, step.after["phase"])
@@ -100,7 +102,9 @@ def _forge_pool(machine: Machine, contents: Record) -> None:
     file = bytearray(machine.storage.read(FILE).ljust(end, b"\0"))
     for oid, value in contents["heap"].items():
         size = len(file[LAYOUT.block(oid)])
-        file[LAYOUT.block(oid)] = bytes(size) if value == GARBAGE else machine.names.images[oid, value]
+        file[LAYOUT.block(oid)] = (
+            bytes(size) if value == GARBAGE else machine.names.images[oid, value]
+        )
     for word, wanted in _words(contents):
         file[word] = wanted.to_bytes(len(file[word]), "little")
     machine.attacker.put(FILE, bytes(file))

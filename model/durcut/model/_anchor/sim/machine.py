@@ -13,7 +13,19 @@ from ..._trusted import Attacker, Choose, Counters, Crash, Snapshot, Storage, Ta
 from ..core import ROOT, Enclave, Phase, Step
 from ..core.heap import FILE
 from .history import FIRST, History, State
-from .names import ALARM, FREE, GARBAGE, GEOMETRY, INITIAL, LAYOUT, OBJECTS, Names, Record, data_of, value_of
+from .names import (
+    ALARM,
+    FREE,
+    GARBAGE,
+    GEOMETRY,
+    INITIAL,
+    LAYOUT,
+    OBJECTS,
+    Names,
+    Record,
+    data_of,
+    value_of,
+)
 
 KEY = bytes(16)
 
@@ -44,7 +56,8 @@ class Promises:
 class Machine:
     def __init__(self, world: World, core_type: type[Enclave], storage: Storage) -> None:
         self.world, self.storage, self._core_type = world, storage, core_type
-        self.counters, self.attacker, self.names = Counters(), Attacker(storage), Names(storage)
+        self.counters, self.attacker = Counters(), Attacker(storage)
+        self.names = Names(storage, self.counters)
         self.history, self.promises = History(world.history), Promises({FIRST}, {FIRST})
         self.alarms = 0
         self.core = core_type(storage, self.counters, KEY)

@@ -6,7 +6,7 @@ Each write has a value of its own, so one value of an object has one sealed imag
 from collections.abc import Mapping
 from typing import Any
 
-from ..._trusted import OVERHEAD, Storage
+from ..._trusted import OVERHEAD, Counters, Storage
 from ..._trusted.log import split_entries
 from ..core import Enclave, Geometry
 from ..core.entries import Copied, Hash, HeaderChanges, Naming, Snapshot, TxObject, TxStart, decode
@@ -31,22 +31,24 @@ def value_of(data: bytes) -> str:
 
 
 class Names:
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, counters: Counters) -> None:
         self.images: dict[tuple[int, str], bytes] = {}
         self.entries: dict[bytes, Record] = {}  # each that was ever appended, in order
         self.last: dict[tuple[str, int], Record] = {}  # by log and id
         self.reuses = 0
         self._values: dict[tuple[int, Hash], str] = {}
-        self._appended: list[tuple[str, bytes]] = []
-        storage.on_append.append(lambda name, entry: self._appended.append((name, entry)))
+        self._appended: list[tuple[str, int, bytes]] = []
+        storage.on_append.append(
+            lambda name, entry: self._appended.append((name, counters[name].value + 1, entry))
+        )
 
     def learn_image(self, oid: int, value: str, image: bytes) -> None:
         self.images[oid, value] = image
         self._values[oid, hash_of(image)] = value
 
     def learn_entries(self, core: Enclave) -> None:
-        for name, entry in self._appended:
-            id, payload = core.logs[name].peek(entry)
+        for name, id, entry in self._appended:
+            payload = core.logs[name]._open(entry, id)
             record = {"log": name, "id": id, "data": self._data(payload)}
             self.reuses += self.last.get((name, id), record) != record
             self.entries[entry] = self.last[name, id] = record
