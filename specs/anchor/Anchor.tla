@@ -285,7 +285,7 @@ Halts(log, file) == /\ ~Verify(log, file).ok /\ phase' = "halted"
 
 Notes(forged) == attacked' = (attacked \/ forged) /\ UNCHANGED <<seen, whole, allowed>>
 
-Named(entries) == {entries[Len(entries)].manifest}
+Named(entries) == {entries[i].manifest : i \in DOMAIN entries \cap {Len(entries)}}
 
 FindManifest(file) ==
   LET log == logs["directory"]  entries == Verify(log, file).data IN

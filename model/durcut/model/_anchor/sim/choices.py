@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 LENGTH = 150  # choices in a run
 
+# Where a crash is most telling, besides any time when stores are unflushed.
+_EXPOSED = (Phase.COMMITTED, Phase.FINISHED, Phase.UNDONE, Phase.REDONE)
+
 Verb = Literal["begin", "read", "write", "allocate", "free", "abort", "commit"]
 
 
@@ -93,7 +96,7 @@ class Relent(Choice):
 
 def schedule(machine: "Machine", random: Random, attacks: int) -> Iterator[Choice]:
     # Each run has its own habits, so that some crash seldom and go far.
-    crashing, compacting = random.choice((3, 8, 20)), random.choice((0, 10, 30))
+    crashing, compacting = random.choice((1, 3, 8)), random.choice((0, 10, 30))
     for _ in range(LENGTH):
         phase, roll = machine.core.phase, random.randrange(100)
         if phase == Phase.HALTED:
@@ -104,7 +107,9 @@ def schedule(machine: "Machine", random: Random, attacks: int) -> Iterator[Choic
         elif attacks and random.randrange(100) < (40 if phase == Phase.DOWN else 1):
             attacks -= 1
             yield _attack(random)
-        elif roll < (crashing if machine.flushed else 3 * crashing):
+        elif phase == Phase.COMMITTED and roll >= 70:
+            yield Stabilise(machine.core.current)
+        elif roll < (crashing if machine.flushed and phase not in _EXPOSED else 4 * crashing):
             yield PowerFails(random.choice((None, None, 0, 1, 2)), random.randrange(1000))
         elif random.randrange(100) < compacting:
             yield Compact()
