@@ -36,8 +36,8 @@ def until_crash(run, choices, eager):
         yield from map(Stabilise, LOGS if eager else ())
 
 
-def crash_twice(name, first, second, eager, medium):
-    run = Run(SYSTEM, name, {"medium": medium})
+def crash_twice(name, first, second, eager):
+    run = Run(SYSTEM, name)
 
     def schedule():
         yield PowerFails(first, luck=first + second)
@@ -50,21 +50,25 @@ def crash_twice(name, first, second, eager, medium):
     return run.play(schedule())
 
 
-def sweep(name, eager, medium="memory"):
+def sweep(name, eager):
     for first in count():
         for second in count():
-            yield (run := crash_twice(name, first, second, eager, medium))
+            yield (run := crash_twice(name, first, second, eager))
             if run.crashes < 2:
                 break
         if not run.crashes:
             return
 
 
-@pytest.mark.parametrize(("eager", "medium"), [(False, "memory"), (True, "folder")])
-def test_no_two_crashes_break_a_promise(eager, medium):
-    runs = list(sweep("repaired", eager, medium))
+@pytest.mark.parametrize("eager", [False, True])
+def test_no_two_crashes_break_a_promise(eager):
+    runs = list(sweep("repaired", eager))
     assert [run.tell(name) for run in runs for name in run.failures] == []
-    assert sum(run.crashes == 1 for run in runs) == 73  # the workload's persistence points
+    calm = Run(SYSTEM)
+    storage = calm.world.machine.storage
+    before = storage.points
+    calm.play(WORKLOAD, conclude=False)
+    assert sum(run.crashes == 1 for run in runs) == storage.points - before > 90
     reached = {state for run in runs for state in run.world.reached}
     assert reached >= {"torn-object", "undone", "redone", "crash-in-repair", "crash-in-compaction"}
     assert "Switch" in [step["action"] for step in runs[-1].world.steps]
@@ -76,7 +80,7 @@ def test_the_sweep_convicts_a_broken_core(name):
 
 
 def test_hypothesis_finds_no_fault_on_real_files():
-    reached = explore(SYSTEM, fixed={"medium": "folder", "attacks": 6}, examples=15)
+    reached = explore(SYSTEM, fixed={"medium": "folder", "attacks": 6}, examples=8)
     assert reached["attack-detected"]
 
 

@@ -9,7 +9,9 @@ EXTENDS AnchorVariants, TLC
 
 CONSTANTS MaxTransactions, MaxCrashes, MaxCompactions,
           MaxTampers,   \* Each may change all of the pool.  Forged logs are not counted.
-          TamperPhases
+          TamperPhases,
+          CrashPhases,
+          Changeable    \* The objects that transactions may change.
 
 VARIABLE spent
 
@@ -29,14 +31,17 @@ Pools(Images(_)) ==
   [heap : {h \in [Object -> Value \cup {Garbage}] : \A o \in Object : h[o] \in Images(o)},
    used : [Object -> BOOLEAN], redoing : BOOLEAN]
 
-Remains == IF phase \in {"down", "halted"} \/ spent.crashes = MaxCrashes THEN {}
+AnyObject == Object
+AnyPhase  == (Serving \cup Committing \cup Recovering) \ {"down"}
+
+Remains == IF phase \notin CrashPhases \/ spent.crashes = MaxCrashes THEN {}
            ELSE IF Flushed THEN {memory}
            ELSE Pools(LAMBDA o : {media.heap[o], memory.heap[o], Garbage})
 
 Forged == IF phase \notin TamperPhases \/ spent.tampers = MaxTampers THEN {}
           ELSE Pools(LAMBDA o : seen[o] \cup {Garbage})
 
-Untouched == IF phase = "active" THEN {o \in Object : \A p \in Changed(buffer) : p < o} ELSE {}
+Untouched == IF phase = "active" THEN {o \in Changeable : \A p \in Changed(buffer) : p < o} ELSE {}
 
 Step == \/ Abort \/ Commit \/ Recover \/ Flush \/ Switch
         \/ \E l \in LogName : \E n \in {logs[l].counter.value} : BecomeStable(l, n)
@@ -63,4 +68,9 @@ Outcomes == SelectSeq(Contents(logs[current]), LAMBDA e : e.kind = "undone")
 NeverUndoesAfterAttackAndTwoCrashes ==
   ~(/\ phase = "idle" /\ spent.crashes = 2 /\ attacked /\ Outcomes # <<>>
     /\ seen[Root] # {Initial} /\ Stored(Root) = Initial)
+
+\* The next step opens the pool with an object that a stable commit has freed.
+NeverRevives ==
+  ~(/\ phase = "opening" /\ HeadersMatch /\ Settled
+    /\ \E o \in Object : Stored(o) \in Value /\ \A state \in allowed : state[o] = Free)
 =============================================================================

@@ -101,6 +101,10 @@ class NoFlushInRecovery(Enclave):
         return step
 
 
+class Published(ReusedValue, UnstableFinish, LatestHashes, OutcomeNotFinal):
+    """Algorithms 2 and 3 to the letter. Compaction, which the paper leaves open, is repaired."""
+
+
 BROKEN: dict[str, type[Enclave]] = {
     "c1-reused-value": ReusedValue,
     "c6-stabilisation-point": StabilisationPoint,
@@ -111,6 +115,7 @@ BROKEN: dict[str, type[Enclave]] = {
     "c7-old-manifest": NamedByHost,
     "c7-copy-once": CopyOnce,
     "c7-early-switch": EarlySwitch,
+    "published": Published,
     "no-hash-check": AnyImage,
     "no-flush": NoFlush,
     "no-flush-in-recovery": NoFlushInRecovery,
