@@ -10,7 +10,7 @@ from ..core import WAL, Core, Stage, Step
 from ..naive import Naive
 from .choices import Attack
 from .host import Host
-from .promises import NOBODY, Client, Promises
+from .promises import NOBODY, Client, Promises, told
 
 KEYS = ("x", "y", "z")
 NAMES = tuple(f"t{n}" for n in range(1, 17))
@@ -153,10 +153,10 @@ class Machine(World, ABC):
         facts = {"t": client.name, "k": step.key, "ts": txn.timestamp, "id": txn.id}
         facts |= {"until": txn.until, "counter": self.core.clock.value}
         sentence = _SENTENCES[step.action]
-        told = {name: value for name, value in facts.items() if f"{{{name}}}" in sentence}
+        logged = {name: value for name, value in facts.items() if f"{{{name}}}" in sentence}
         if step.action == "Search":
-            told["until"] = txn.until
-        self.log(step.action, **told)
+            logged["until"] = txn.until
+        self.log(step.action, **logged)
         self.say(sentence.format(**facts))
         if step.action == "Busy":
             self.reach("busy")
@@ -252,7 +252,7 @@ class Machine(World, ABC):
         marked = self.host.explain_appends(*mark)
         self.status = "recovering"
         self.log("Recover", table=self.table, marked=marked)
-        self.say(f"Recovery accepts the WAL, and the last writers are {self.table}.")
+        self.say(f"Recovery accepts the WAL, and finds {told(self.table)}.")
         self._judge_recovery(marked)
         return "Recover"
 

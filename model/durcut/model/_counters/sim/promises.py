@@ -10,6 +10,10 @@ NOBODY = "nobody"
 Table = Mapping[str, str]  # each key's last writer
 
 
+def told(table: Table) -> str:
+    return ", ".join(f"{key} by {writer}" for key, writer in table.items())
+
+
 @dataclass(eq=False)
 class Client:
     """One transaction. Each value that it writes is its own name."""
@@ -45,11 +49,11 @@ class Promises:
         for client in self.commits.values():
             needed = {client.name} if client.txn.writes else {*client.saw.values()} - {NOBODY}
             if client.is_stable and not needed <= kept:
-                self._fail("StableSurvives", f"{client.name} was stable, but recovery gave {table}")
+                self._fail("StableSurvives", f"{client.name} was stable, and has been lost")
         if strangers := sorted(kept - self.commits.keys()):
             self._fail("RecoversPossibleState", f"{strangers[0]} had been lost, and is back")
         elif self._run(c for name, c in self.commits.items() if name in kept) != table:
-            self._fail("RecoversPossibleState", f"no serial run of the commits gives {table}")
+            self._fail("RecoversPossibleState", f"no serial run leaves {told(table)}")
         lost = [name for name, c in self.commits.items() if c.txn.writes and name not in kept]
         self.commits = {n: c for n, c in self.commits.items() if n in kept or c.is_stable}
         return lost
