@@ -81,3 +81,13 @@ def test_over_the_replicator_it_is_survived_or_refused(tmp_path, trusted, look, 
         attacker.roll_back(each, "before")
     with pytest.raises(Refused), Served(folder, options):
         pass
+
+
+def test_a_second_server_undoes_an_fsync_on_any_disk(disk, trusted, look):
+    """The disk does all that it is asked, so the replicator would not help."""
+    share(disk, trusted)
+    fork = bfs.Server(disk, trusted)
+    bfs.Server(disk, trusted).mount(1).setfacl("/balance", 2, None)
+    assert fork.mount(2).read("/balance") == b"100"
+    fork.close()
+    assert look(disk) == [b"100", b"100"]
