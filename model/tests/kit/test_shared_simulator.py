@@ -3,12 +3,13 @@
 import dataclasses
 import json
 import shlex
+from collections import Counter
 
 import pytest
 
 from durcut.model._sim import Run
 from durcut.model._sim.hypothesis import explore
-from durcut.model._sim.search import search
+from durcut.model._sim.search import Search, search
 from durcut.model._sim.shrink import shrink
 
 
@@ -50,6 +51,11 @@ def test_a_mistake_in_a_world_is_never_passed_over(toy, moves, mistake, cause):
     assert cause in search(system.trial(), range(1), "Fresh").unjudged
     with pytest.raises(AssertionError, match="Exception breaks"):
         explore(system, only="Fresh")
+
+
+def test_one_of_a_thing_is_counted_in_the_singular():
+    counts = Counter(["runs", "crashes", "recoveries", "writes", "steps", "steps"])
+    assert Search(counts).tally == "1 run, 1 crash, 1 recovery, 1 write, 2 steps"
 
 
 def test_a_run_leaves_no_file(toy, moves):

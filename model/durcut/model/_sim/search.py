@@ -1,5 +1,6 @@
 """Many runs: until a property breaks, or the seeds are used up."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -30,7 +31,7 @@ class Search:
     @property
     def tally(self) -> str:
         return ", ".join(
-            f"{count:,} {noun.removesuffix('s' * (count == 1))}"
+            f"{count:,} {_singular(noun) if count == 1 else noun}"
             for noun, count in self.counts.items()
         )
 
@@ -41,6 +42,10 @@ class Search:
         for name in (EXCEPTION, UNDECIDED):
             if name in run.failures and not self.unjudged:
                 self.unjudged = f"seed {seed} could not be judged: {run.failures[name]}"
+
+
+def _singular(noun: str) -> str:
+    return re.sub("(?<=sh|ch|ss)es$|s$", "", re.sub("ies$", "y", noun))
 
 
 def first_broken(run: Played, only: str = "") -> str:

@@ -28,8 +28,8 @@ Alarm == /\ status = "down" /\ ~IsCurrent(file)
          /\ status' = "alarmed" /\ UNCHANGED <<versions, file>>
 
 Next == \/ \E v \in Value : Write(v)
-        \/ \E to \in 0..MaxWrites : RollBack(to)
-        \/ Crash \/ Recover \/ Alarm
+        \/ ~IsUp /\ (Recover \/ Alarm \/ \E to \in 0..MaxWrites : RollBack(to))
+        \/ Crash
 
 Fresh == IsUp => file = Len(versions)
 

@@ -132,7 +132,11 @@ def states_of(behaviour: Behaviour) -> list[State]:
 
 
 def main_site(fired: Fired) -> Site:
-    return next((site for site, _ in fired if not site.wraps_others), fired[0][0])
+    """The outermost that is more than a wrapper. An `\\E` in a wrapper is a site of its own."""
+    sites = [site for site, _ in fired]
+    wrappers = {site.action for site in sites if site.wraps_others}
+    own = [site for site in sites if not site.wraps_others]
+    return ([site for site in own if site.action not in wrappers] or own or sites)[0]
 
 
 def arguments_of(main: Site, fired: Fired) -> dict[str, Value]:
