@@ -208,12 +208,14 @@ def test_an_attack_is_reported_and_undoing_it_loses_nothing(tmp_path, opened, at
         assert get(store, "a") == [b"new"]
 
 
-def test_the_wrong_key_or_counters_change_nothing(tmp_path, opened):
+@pytest.mark.parametrize("commits", [0, 1])
+def test_the_wrong_key_or_counters_change_nothing(tmp_path, opened, commits):
     with opened() as store:
-        put(store, a=b"1")
+        for _ in range(commits):
+            put(store, a=b"1")
     Store(tmp_path / "other", key=KEY, counters=tmp_path / "others", delay=0).close()
     before = files(tmp_path / "data")
-    with pytest.raises(StorageError, match="typo is not its counters"):
+    with pytest.raises(StorageError, match="typo knows of no store"):
         opened(counters=tmp_path / "typo")
     with pytest.raises(Tampered):
         opened(counters=tmp_path / "others")
@@ -222,9 +224,67 @@ def test_the_wrong_key_or_counters_change_nothing(tmp_path, opened):
     assert files(tmp_path / "data") == before
 
 
-def test_a_store_opens_once_at_a_time(opened):
-    with opened(), pytest.raises(StorageError, match="in use"):
+@pytest.mark.parametrize("name", ["identity", "notes.txt"])
+def test_a_new_store_leaves_a_folder_of_other_files_alone(tmp_path, opened, name):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / name).write_text("mine")
+    with pytest.raises(StorageError, match="data is not empty"):
         opened()
+    assert files(tmp_path / "data") == {name: b"mine"}
+
+
+@pytest.mark.parametrize("kept", [0, 1, 20, None])
+def test_a_crash_while_the_store_is_made_raises_no_alarm(tmp_path, opened, kept):
+    opened().close()
+    identity = tmp_path / "data" / "identity"
+    identity.write_bytes(identity.read_bytes()[:kept])
+    (tmp_path / "data" / "wal").unlink()
+    (tmp_path / "counters").unlink()
+    with opened() as store:
+        put(store, a=b"1")
+    with opened() as store:
+        assert get(store, "a") == [b"1"]
+
+
+def test_a_missing_folder_is_named_and_not_made(tmp_path, opened):
+    opened().close()
+    with pytest.raises(Tampered, match=r"typo .* is missing"):
+        Store(tmp_path / "typo", key=KEY, counters=tmp_path / "counters")
+    assert not (tmp_path / "typo").exists()
+
+
+def test_a_change_of_directory_loses_no_commit(tmp_path, monkeypatch, opened):
+    monkeypatch.chdir(tmp_path)
+    with opened(counters="counters") as store:
+        (tmp_path / "elsewhere").mkdir()
+        monkeypatch.chdir("elsewhere")
+        put(store, a=b"1")
+    with opened() as store:
+        assert get(store, "a") == [b"1"]
+
+
+def test_a_link_to_the_counters_loses_no_commit(tmp_path, opened):
+    opened().close()
+    (tmp_path / "link").symlink_to("counters")
+    with opened(counters=tmp_path / "link") as store:
+        put(store, a=b"1")
+    with opened() as store:
+        assert get(store, "a") == [b"1"]
+
+
+def test_a_store_opens_once_at_a_time_by_any_name(tmp_path, opened):
+    (tmp_path / "link").symlink_to("counters")
+    with opened():
+        for name in ("counters", "link"):
+            with pytest.raises(StorageError, match="in use"):
+                opened(counters=tmp_path / name)
+
+
+def test_a_store_of_version_1_still_opens(tmp_path, opened):
+    """It has a deletion, a record that a mark voids, and a later commit with the same timestamp."""
+    shutil.copytree(Path(__file__).parent / "version-1", tmp_path, dirs_exist_ok=True)
+    with opened() as store:
+        assert get(store, "kept", "deleted", "voided", "later") == [b"1", None, None, b"4"]
 
 
 def test_a_failed_write_stops_the_store_until_it_is_opened_again(opened, monkeypatch):
@@ -251,6 +311,8 @@ def test_a_failed_write_stops_the_store_until_it_is_opened_again(opened, monkeyp
         ({"control": "naive"}, "'pessimistic' or 'optimistic'"),
         ({"delay": -1}, "delay"),
         ({"lock_timeout": float("nan")}, "lock_timeout"),
+        ({"lock_timeout": None}, "lock_timeout must be a number"),
+        ({"delay": 1e18}, "delay must be from 0 to"),
         ({"counters": "data/counters"}, "outside"),
     ],
 )

@@ -1,29 +1,19 @@
 """A core with real files, real time and threads around it."""
 
-import math
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from threading import Condition
+from threading import TIMEOUT_MAX, Condition
 from typing import Literal, Self
 
-from .._trusted import (
-    AuthenticatedLog,
-    Counters,
-    Folder,
-    PersistentCounters,
-    Sealer,
-    Storage,
-    StorageError,
-)
-from .core import WAL, Core, Stage, Txn
+from .._trusted import PersistentCounters, StorageError
+from .core import Core, Stage, Txn
+from .identity import open_folder
 from .optimistic import Optimistic
 from .pessimistic import Pessimistic
 
 _CORES: dict[str, type[Core]] = {"pessimistic": Pessimistic, "optimistic": Optimistic}
-_IDENTITY = "identity"
-_FORMAT = b"durcut counters store 1\n"
 _WHY_ABORTED = {
     "FailValidation": "another transaction has written one of its keys",
     "Busy": "others claimed its keys in two epochs running",
@@ -52,14 +42,17 @@ class Store:
         delay: float = 0.06,
         lock_timeout: float = 5.0,
     ) -> None:
-        _check_options(Path(folder), key, Path(counters), control, lock_timeout)
+        # After a chdir, or in place of a link, the counters would be written to another file.
+        folder, counters = Path(os.path.realpath(folder)), Path(os.path.realpath(counters))
+        _check_options(folder, key, counters, control)
+        _check_seconds("delay", delay)
+        _check_seconds("lock_timeout", lock_timeout)
         self._lock_timeout = lock_timeout
         self._changed = Condition()
         self._unusable: str | None = None
         with ExitStack() as undo:
             self._counters = undo.enter_context(PersistentCounters(counters, delay))
-            storage = Storage(Folder(Path(folder)))
-            _check_identity(storage, self._counters, key, Path(folder), Path(counters))
+            storage = open_folder(folder, key, self._counters, counters)
             self._core = _CORES[control](storage, self._counters, key)
             self._core.recover()
             while not self._core.resume():
@@ -203,28 +196,19 @@ class Transaction:
             raise ValueError("the transaction has been committed")
 
 
-def _check_options(folder: Path, key: bytes, counters: Path, control: str, timeout: float) -> None:
+def _check_options(folder: Path, key: bytes, counters: Path, control: str) -> None:
     if not isinstance(key, bytes):
         raise TypeError(f"the key must be bytes, not {type(key).__name__}")
     if len(key) not in (16, 24, 32):
         raise ValueError(f"the key must have 16, 24 or 32 bytes, not {len(key)}")
     if control not in _CORES:
         raise ValueError(f"control must be 'pessimistic' or 'optimistic', not {control!r}")
-    if not 0 <= timeout < math.inf:
-        raise ValueError(f"lock_timeout must be 0 or more seconds, not {timeout}")
-    if counters.resolve().is_relative_to(folder.resolve()):
+    if counters.is_relative_to(folder):
         raise ValueError(f"keep {counters} outside {folder}, or a rollback would take both")
 
 
-def _check_identity(
-    storage: Storage, counters: Counters, key: bytes, folder: Path, counters_path: Path
-) -> None:
-    """Ties the folder to its counters. With others, recovery could cut off the WAL as unstable."""
-    counter = counters[_IDENTITY]
-    if not counter.stable and storage.size(WAL):
-        raise StorageError(f"{folder} holds a store, but {counters_path} is not its counters")
-    log = AuthenticatedLog(storage, _IDENTITY, counter, Sealer(key, counters.nonce))
-    if not (entries := log.recover()):
-        counter.wait(log.append(_FORMAT + os.urandom(16)))
-    elif not entries[0].startswith(_FORMAT):
-        raise StorageError(f"{folder} is not a key-value store of version 1")
+def _check_seconds(name: str, seconds: float) -> None:
+    if not isinstance(seconds, int | float):
+        raise TypeError(f"{name} must be a number of seconds, not {type(seconds).__name__}")
+    if not 0 <= seconds <= TIMEOUT_MAX:
+        raise ValueError(f"{name} must be from 0 to {TIMEOUT_MAX:.0f} seconds, not {seconds}")
