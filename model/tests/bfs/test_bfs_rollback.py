@@ -76,18 +76,37 @@ def test_over_the_replicator_it_is_survived_or_refused(tmp_path, trusted, look, 
         with bfs.NbdDevice(uri) as disk:
             assert look(disk) == [b"  0", "EACCES"]
 
+    # The stop alone is no reason to refuse.
+    with Served(folder, options), bfs.NbdDevice(uri) as disk:
+        assert look(disk) == [b"  0", "EACCES"]
+
     # Everything is down now, and every disk is put back.
     for each in every_disk:
         attacker.roll_back(each, "before")
-    with pytest.raises(Refused), Served(folder, options):
+    with pytest.raises(Refused, match="each has been rolled back"), Served(folder, options):
         pass
 
 
-def test_a_second_server_undoes_an_fsync_on_any_disk(disk, trusted, look):
+def test_a_second_server_undoes_an_fsync_on_any_disk(trusted, look):
     """The disk does all that it is asked, so the replicator would not help."""
+    disk = bfs.MemoryDevice(SIZE)
     share(disk, trusted)
     fork = bfs.Server(disk, trusted)
-    bfs.Server(disk, trusted).mount(1).setfacl("/balance", 2, None)
-    assert fork.mount(2).read("/balance") == b"100"
+    alice = bfs.Server(disk, trusted).mount(1)
+    alice.write("/balance", b"  0")
+    alice.fsync()
+    assert bfs.Server(disk, trusted).mount(1).read("/balance") == b"  0"
+    assert fork.mount(1).read("/balance") == b"100"
     fork.close()
     assert look(disk) == [b"100", b"100"]
+
+
+def test_a_second_server_loses_a_block_whose_slots_were_both_rewritten(trusted, attempt):
+    disk = bfs.MemoryDevice(SIZE)
+    share(disk, trusted)
+    fork = bfs.Server(disk, trusted)
+    spend_and_revoke(disk, trusted)
+    fork.close()
+    server = bfs.Server(disk, trusted)
+    assert attempt(server.mount(1), "read", "/balance") == "EIO"
+    assert len(server.alarms) == 1
