@@ -33,6 +33,34 @@ def test_the_host_cannot_replay_the_servers_greeting():
         Channel.dial(enclave, 1, greet)
 
 
+def test_the_storage_node_cannot_pass_for_the_server():
+    """A client would read the raw disk as its file, and write its plaintext there."""
+    enclave = fixed_enclave()
+    with pytest.raises(AttestationError):
+        Channel.dial(enclave, 1, StorageNode(bfs.MemoryDevice(4096), enclave).greet)
+
+
+class MisroutingHost:
+    """Takes calls that are meant for the storage node to a server, which refuses each."""
+
+    def __init__(self, enclave):
+        self.enclave = enclave
+
+    def greet(self, hello):
+        self.session, answer = Channel.accept(self.enclave, hello)
+        return answer
+
+    def exchange(self, frame):
+        return 0, self.session.send(self.session.receive(frame).reply(status=errno.ENOENT))
+
+
+def test_a_server_cannot_pass_for_the_storage_node():
+    """Its refusal would pass for the acknowledgement of a write, even over the replicator."""
+    enclave = fixed_enclave()
+    with pytest.raises(OSError, match="Input/output"):
+        RemoteDisk(MisroutingHost(enclave), enclave).write(0, bytes(4096))
+
+
 def test_other_code_gets_another_sealing_key():
     ours, theirs = fixed_enclave(), fixed_enclave()
     assert ours.sealing_key() == theirs.sealing_key()

@@ -1,12 +1,13 @@
 """Figure 5: calls under a session key and a sequence number. Module `Messages` of the spec.
 
 The key comes from X25519, and each side's quote covers its share. So it is new at each mount.
+The quotes also name the service, or the host could join a client to the storage node.
 """
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import Self
 
 import msgspec
@@ -17,6 +18,11 @@ from .._trusted import Sealer, Tampered
 from .._trusted.sealer import NONCE_SIZE
 
 Entropy = Callable[[int], bytes]
+
+
+class Service(StrEnum):
+    FILES = "files"
+    BLOCKS = "blocks"
 
 
 class Op(IntEnum):
@@ -88,17 +94,25 @@ class Channel:
         self._sent = self._received = 0
 
     @classmethod
-    def dial(cls, enclave: Enclave, user: int, greet: Callable[[Hello], Hello]) -> Self:
+    def dial(
+        cls,
+        enclave: Enclave,
+        user: int,
+        greet: Callable[[Hello], Hello],
+        service: Service = Service.FILES,
+    ) -> Self:
         """`greet` takes our hello to the other side, through the host, and brings back theirs."""
-        secret, ours = _greeting(enclave, user, answering=b"")
+        secret, ours = _greeting(enclave, service, user, answering=b"")
         theirs = greet(ours)
-        enclave.tee.verify(theirs.quote, _report(user, theirs.share, ours.share))
+        enclave.tee.verify(theirs.quote, _report(service, user, theirs.share, ours.share))
         return cls(enclave, cls.agree(secret, ours, theirs, theirs), user, is_caller=True)
 
     @classmethod
-    def accept(cls, enclave: Enclave, theirs: Hello) -> tuple[Self, Hello]:
-        enclave.tee.verify(theirs.quote, _report(theirs.user, theirs.share, b""))
-        secret, ours = _greeting(enclave, theirs.user, answering=theirs.share)
+    def accept(
+        cls, enclave: Enclave, theirs: Hello, service: Service = Service.FILES
+    ) -> tuple[Self, Hello]:
+        enclave.tee.verify(theirs.quote, _report(service, theirs.user, theirs.share, b""))
+        secret, ours = _greeting(enclave, service, theirs.user, answering=theirs.share)
         key = cls.agree(secret, theirs, ours, theirs)
         return cls(enclave, key, theirs.user, is_caller=False), ours
 
@@ -130,14 +144,16 @@ class Channel:
         return self._sealer.open(frame, context, "a message")
 
 
-def _greeting(enclave: Enclave, user: int, answering: bytes) -> tuple[X25519PrivateKey, Hello]:
+def _greeting(
+    enclave: Enclave, service: Service, user: int, answering: bytes
+) -> tuple[X25519PrivateKey, Hello]:
     secret = X25519PrivateKey.from_private_bytes(enclave.entropy(32))
     share = secret.public_key().public_bytes_raw()
-    return secret, Hello(user, share, enclave.tee.quote(_report(user, share, answering)))
+    return secret, Hello(user, share, enclave.tee.quote(_report(service, user, share, answering)))
 
 
-def _report(user: int, share: bytes, answering: bytes) -> bytes:
-    return hashlib.sha256(msgspec.msgpack.encode((user, share, answering))).digest()
+def _report(service: Service, user: int, share: bytes, answering: bytes) -> bytes:
+    return hashlib.sha256(msgspec.msgpack.encode((service, user, share, answering))).digest()
 
 
 def _derive(secret: bytes, purpose: bytes, context: bytes) -> bytes:

@@ -5,7 +5,7 @@ import os
 from typing import Protocol
 
 from .._rollbaccine.runtime.tee import AttestationError
-from .channel import Channel, Enclave, Hello, Message, Op
+from .channel import Channel, Enclave, Hello, Message, Op, Service
 from .devices import BlockDevice
 
 _ATTEMPTS = 3
@@ -36,7 +36,7 @@ class StorageNode:
         self._channel: Channel | None = None
 
     def greet(self, hello: Hello) -> Hello:
-        self._channel, answer = self._kind.accept(self._enclave, hello)
+        self._channel, answer = self._kind.accept(self._enclave, hello, Service.BLOCKS)
         return answer
 
     def exchange(self, frame: bytes) -> tuple[int, bytes]:
@@ -80,12 +80,15 @@ class RemoteDisk:
     def guarded(self, code: int) -> int:
         return errno.EIO
 
+    def _dial(self) -> Channel:
+        return self._kind.dial(self._enclave, 0, self._host.greet, Service.BLOCKS)
+
     def _call(self, request: Message, attempts: int) -> bytes:
         for _ in range(attempts):
             # After a failure nobody knows the node's sequence number, so start a new session.
             channel, self._channel = self._channel, None
             try:
-                channel = channel or self._kind.dial(self._enclave, 0, self._host.greet)
+                channel = channel or self._dial()
             except AttestationError:
                 self.last_code = errno.EBADMSG
                 continue
