@@ -129,6 +129,7 @@ def test_a_directory_may_outgrow_its_inode(disk, trusted):
         (("write", "/a", b"x", 1 << 64), ValueError, "offset must be from 0"),
         (("write", "/a", "text"), TypeError, "bytes-like"),
         (("chmod", "/a", "644"), TypeError, "mode must be an int"),
+        (("chmod", "/a", 644), ValueError, "0o777, not 644, which is 0o1204"),
         (("setfacl", "/a", 2, 8), ValueError, "rights must be from 0 to 7"),
         (("create", b"/a"), TypeError, "must be text"),
         (("create", "/\udc80"), UnicodeError, "surrogate"),
@@ -174,6 +175,20 @@ def test_what_cannot_be_booted(disk, trusted, tmp_path):
     disk.data[:13] = b"durcut bfs 2\n"
     with pytest.raises(bfs.StorageError, match="format version 2"):
         bfs.Server(disk, trusted)
+
+
+@pytest.mark.parametrize("use", [bfs.format, bfs.Server])
+def test_what_is_no_device(use, tmp_path, trusted):
+    image = tmp_path / "disk.img"
+    with pytest.raises(TypeError, match=r"such as FileDevice\(path\), not str"):
+        use(str(image), trusted)
+    with pytest.raises(TypeError, match="in bytes, not 1000000"):
+        bfs.FileDevice(image, 1e6)
+    assert not image.exists()
+    (closed := bfs.FileDevice(image, 1 << 20)).close()
+    with pytest.raises(bfs.StorageError, match="cannot use the device"):
+        use(closed, trusted)
+    assert not trusted.exists()
 
 
 class Flaky(bfs.MemoryDevice):
@@ -240,6 +255,23 @@ def test_over_nbdkit_by_tcp_and_export_name(tmp_path, trusted):
                 server.mount(1).create("/a")
     with bfs.FileDevice(exports / "one") as disk:
         assert bfs.Server(disk, trusted).mount(1).listdir() == ["a"]
+
+
+def test_an_interrupted_request_ends_the_connection(monkeypatch):
+    """Its reply would pass for the next one, and so a flush would return before it is done."""
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with nbdkit("memory", "1M") as uri, bfs.NbdDevice(uri) as disk:
+        with pytest.raises(OSError, match="Invalid argument"):
+            disk.read(1 << 20, BLOCK)
+        assert disk.read(0, BLOCK) == bytes(BLOCK)  # an error from the server ends nothing
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(disk._client, "receive", interrupt)
+            disk.write(0, bytes(BLOCK))
+        with pytest.raises(OSError, match="Bad file descriptor"):
+            disk.flush()
 
 
 def test_exports_that_will_not_do(tmp_path):

@@ -109,7 +109,9 @@ def user_id(user: int) -> int:
 
 
 def _mode(mode: int) -> int:
-    return _whole("mode", mode, 0o777)
+    if isinstance(mode, int) and not 0 <= mode <= 0o777:
+        raise ValueError(f"mode must be from 0 to 0o777, not {mode}, which is {mode:#o}")
+    return _whole("mode", mode)
 
 
 def _whole(name: str, number: int, most: int = _MAX_OFFSET) -> int:

@@ -64,6 +64,8 @@ class FileDevice(_Closing):
     """A file or a drive, locked while it is open. With `size`, a missing file is made."""
 
     def __init__(self, path: str | os.PathLike[str], size: int | None = None) -> None:
+        if not isinstance(size, int | None):
+            raise TypeError(f"the size of {path} must be an int, in bytes, not {size!r}")
         if size is not None and size < 0:
             raise ValueError(f"the size of {path} cannot be {size}")
         flags = os.O_RDWR | (0 if size is None else os.O_CREAT)
@@ -140,6 +142,8 @@ class NbdDevice(_Closing):
     def _ask(self, command: int, offset: int, length: int, data: bytes = b"") -> bytes:
         try:
             return self._client.ask(command, offset, length, data=data)
-        except TimeoutError:
-            self.close()  # the late reply would pass for the next one
+        except BaseException as error:
+            # After a time-out or Ctrl-C, the late reply would pass for the next one.
+            if isinstance(error, TimeoutError) or not isinstance(error, OSError):
+                self.close()
             raise

@@ -28,7 +28,7 @@ def format(device: BlockDevice, trusted: StrPath, *, overwrite: bool = False) ->
 
     Without `overwrite`, a device whose first block is not zeroes is refused.
     """
-    Layout.fitting(device.size)
+    Layout.fitting(_size_of(device))
     try:
         is_used = any(device.read(0, BLOCK_SIZE))
     except OSError as error:
@@ -48,12 +48,13 @@ class Server:
     """
 
     def __init__(self, device: BlockDevice, trusted: StrPath) -> None:
+        size = _size_of(device)
         self._enclave = _enclave(Path(trusted), provision=False)
         self._disk = RemoteDisk(StorageNode(device, self._enclave), self._enclave)
         with _using(self._disk):
             volume = Volume.load(self._disk, self._enclave)
-            if device.size < volume.layout.size:
-                raise Tampered("the device", f"it has {device.size} bytes of {volume.layout.size}")
+        if size < volume.layout.size:
+            raise Tampered("the device", f"it has {size} bytes of {volume.layout.size}")
         self._core = Core(volume)
         self._lock = threading.Lock()
         self._is_open = True
@@ -104,6 +105,16 @@ class Server:
             if not self._is_open or not (request := session.receive(frame)):
                 return b""
             return session.send(self._core.execute(session.user, request))
+
+
+def _size_of(device: BlockDevice) -> int:
+    try:
+        return device.size
+    except AttributeError:
+        kind = type(device).__name__
+        raise TypeError(f"expected a device, such as FileDevice(path), not {kind}") from None
+    except OSError as error:
+        raise StorageError(f"cannot use the device: {cause(error)}") from None
 
 
 def _enclave(folder: Path, provision: bool) -> Enclave:

@@ -167,7 +167,7 @@ class Volume:
             self.barrier()
             self._disk.write(0, encode_header(checkpoint, self._sealer))
             self._disk.flush()
-        self._copy, self._copies[copy], self._committed = copy, dict(self._tree.pages), {}
+            self._copy, self._copies[copy], self._committed = copy, dict(self._tree.pages), {}
         self.keys = dict(keys)
         self._ciphers = {number: self._ciphers[number] for number in self.keys}
 
