@@ -111,6 +111,51 @@ def test_saving_again_is_noted_and_hides_no_edit(history, resave, note):
     assert audit().output.startswith("history:7: tampered (edited)")
 
 
+@pytest.mark.parametrize("padding", [0, 4, 1 << 17])
+@pytest.mark.parametrize("pack", [gzip.compress, lzma.compress])
+def test_no_line_hides_in_a_later_stream_of_an_archive(history, pack, padding):
+    gap = bytes(padding)
+    history.write_bytes(pack(WHOLE[:50]) + gap + pack(WHOLE[50:]) + gap)
+    assert audit().exit_code == 0
+    history.write_bytes(pack(WHOLE) + gap + pack(b"{}\n"))
+    assert audit().output.startswith("history:21: tampered (extended)")
+    for spoilt in (pack(WHOLE) + gap + b"{}\n", pack(WHOLE)[:-4]):
+        history.write_bytes(spoilt)
+        assert (audit().exit_code, "cannot decode" in audit().output) == (2, True)
+
+
+def test_a_large_xz_history_is_read_whole():
+    write("large", "large.store", [os.urandom(5000).hex().encode() for _ in range(40)])
+    Path("history").write_bytes(lzma.compress(Path("large").read_bytes(), preset=0))
+    assert audit(store="large.store").output.startswith("history: intact, 40 lines")
+
+
+def test_a_long_edit_of_the_first_lines_does_not_pass_for_the_wrong_store(history):
+    write("long", "long.store", [b"%d" % number for number in range(100)])
+    history.write_bytes(Path("long").read_bytes().replace(b"\n", b"!\n", 99))
+    done = audit(store="long.store")
+    assert (done.exit_code, done.output.splitlines()[0]) == (1, "history:1: tampered (edited)")
+
+
+def test_a_store_that_shares_lines_with_another_history_is_suspected():
+    write("twin", "twin.store", [b"another run", *LINES[1:]])
+    assert "Check that the store is this" in audit(store="twin.store").output
+
+
+def test_appending_with_the_wrong_store_does_not_advise_overwriting(history):
+    with pytest.raises(dog.ObserverError, match="name the store that it was recorded with"):
+        write("history", "mistyped", [b"later"], if_exists="append")
+    with pytest.raises(ValueError, match="'apend'"):
+        write("history", "store", [b"later"], if_exists="apend")
+    assert (history.read_bytes(), sorted(os.listdir())) == (WHOLE, ["history", "store"])
+
+
+@pytest.mark.parametrize("entry", [b"BZh9", b"PK\3\4", b"\xef\xbb\xbf{}", b"\x1f\x8b"])
+def test_no_history_is_begun_that_the_audit_would_misread(entry):
+    with pytest.raises(ValueError, match="the first entry"):
+        write("new", "new.store", [entry])
+
+
 def test_a_history_that_lost_its_last_line_end_can_be_continued(history):
     history.write_bytes(WHOLE[:-1])
     write("history", "store", [b"later"], if_exists="append")
@@ -144,6 +189,8 @@ def test_the_wrong_store_never_passes(store, cause):
     [
         (lambda r: r[:1] + r[2:], "damaged at record 2"),
         (lambda r: [*r[:2], r[2].replace(b'"limit":2', b'"limit":9'), *r[3:]], "at record 3"),
+        (lambda r: [each.replace(b"\n", b"\r") for each in r], "damaged at record 1"),
+        (lambda r: [*r[:3], r[3].replace(b"\n", b","), r[4][:-5]], "damaged at record 4"),
         (lambda r: [r[0].replace(b'store":1', b'store":2')], "format version 2"),
     ],
 )

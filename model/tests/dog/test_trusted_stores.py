@@ -105,6 +105,16 @@ def test_a_file_that_is_no_store_is_left_alone(tmp_path, content):
     assert store.path.read_text() == content
 
 
+def test_whole_records_are_never_cut_off_as_torn(tmp_path):
+    store = FileStore(tmp_path / "store")
+    store.append(record(1)), store.append(record(2)), store.close()
+    store.path.write_bytes(resaved := store.path.read_bytes().replace(b"\n", b"\r"))
+    with pytest.raises(ObserverError, match="damaged at record 1"):
+        store.append(record(1))
+    store.close()
+    assert store.path.read_bytes() == resaved
+
+
 def test_etcd_takes_a_repeated_commit_as_done_and_outlives_a_kill(etcd, tmp_path):
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))

@@ -12,10 +12,16 @@ from collections.abc import Callable, Iterator
 from typing import IO, cast
 
 from .errors import ObserverError
+from .xz import XzReader
 
 LONGEST_ENTRY = 1 << 20
 _PIECE = LONGEST_ENTRY + 8  # room for a byte order mark and a line end
 _OTHER_ARCHIVES = (b"\x28\xb5\x2f\xfd", b"PK\3\4", b"BZh9", b"\4\x22\x4d\x18")
+
+
+def can_be_first(entry: bytes) -> bool:
+    """False if a file that began with it could pass for an archive or another encoding."""
+    return entry[:4].isascii() and not entry.startswith(_OTHER_ARCHIVES)
 
 
 class Entries:
@@ -93,7 +99,7 @@ class Entries:
             stream = cast(IO[bytes], gzip.GzipFile(fileobj=file))
         elif head.startswith(b"\xfd7zXZ\0"):
             self._note("xz")
-            stream = lzma.LZMAFile(file)  # noqa: SIM115
+            stream = io.BufferedReader(XzReader(file))
         elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             self._note("UTF-16")
             text = io.TextIOWrapper(file, "utf-16", newline="\n")

@@ -44,15 +44,15 @@ class Inspection:
         self._store = store
         self._starts = 0
         records = self._watch(store.records())
-        self._finding = Auditor().audit(self.entries, records)
+        self.finding = Auditor().audit(self.entries, records)
         for _ in records:  # for the totals, and so that a damaged store accuses nobody
             pass
         # An observer that restarts meanwhile may fit any number of lines into a trimmed tail.
-        if self._finding.fault == "extended" and self._store_has_grown():
-            self._finding = replace(self._finding, verdict="unconfirmed", fault=None)
+        if self.finding.fault == "extended" and self._store_has_grown():
+            self.finding = replace(self.finding, verdict="unconfirmed", fault=None)
 
     def report(self) -> Report:
-        finding = self._finding
+        finding = self.finding
         if not self.last.counter:
             state = "holds no entry" if self.last.index else "is empty or does not exist"
             raise ObserverError(f"{self._store} {state}, so it cannot vouch for {self._name}")
@@ -60,7 +60,7 @@ class Inspection:
             finding = replace(finding, fault="truncated")
         if finding.fault == "unrelated":
             raise ObserverError(
-                f"{self._name} does not begin with any line that {self._store} knows. Either "
+                f"{self._name} has no line in the place that {self._store} gives it. Either "
                 "the store is another history's, or the file was replaced or rewritten as a whole"
             )
         resaved = list(self.entries.resaved)
@@ -116,8 +116,8 @@ class Inspection:
             case "truncated":
                 return (
                     f"The file ends before line {line} does, and {self.last.counter} lines were "
-                    "committed. It was cut, or rolled back to an earlier copy. No crash explains "
-                    "it, unless the disk loses what it has synced."
+                    "committed. It was cut, rolled back, or copied while the observer still ran. "
+                    "No crash explains it, unless the disk loses what it has synced."
                 )
             case "deleted":
                 return f"Line {line} was removed: line {finding.belongs_at} stands in its place."
@@ -125,5 +125,10 @@ class Inspection:
                 return f"Line {line} was recorded as line {finding.belongs_at}."
             case "inserted":
                 return f"Line {line} was put in: the line recorded there comes later."
+            case _ if line == 1:
+                return (
+                    "Line 1 is not the line that was recorded. Check that the store is this "
+                    "history's: two histories can have later lines in common."
+                )
             case _:
                 return f"Line {line} is not the line that was recorded."

@@ -101,9 +101,10 @@ class FileStore:
 
 
 def _is_torn(line: bytes, previous: Record) -> bool:
-    opening = line.rstrip(b"\0")[: len(OPENING)]
-    is_ours = OPENING.startswith(opening) and bool(opening or previous.index)
-    return is_ours and not line.endswith((b"\n", b"}"))
+    """A part of one record. More than that is damage, and must not be cut off."""
+    written = line.rstrip(b"\0")
+    is_ours = OPENING.startswith(written[: len(OPENING)]) and bool(written or previous.index)
+    return is_ours and b"}" not in written[:-1] and not line.endswith((b"\n", b"}"))
 
 
 def write_all(descriptor: int, data: bytes) -> None:

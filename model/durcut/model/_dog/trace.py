@@ -8,12 +8,12 @@ import stat
 from collections import deque
 from itertools import islice
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from .._rollbaccine.runtime.stored import sync_folder
 from .core.observer import Commit, Effect, Observer, Sync, Trim, Write
 from .core.records import ORIGIN, Record
-from .entries import LONGEST_ENTRY
+from .entries import LONGEST_ENTRY, can_be_first
 from .errors import ObserverError, failing_to
 from .report import Inspection
 from .stores import FileStore, Store, write_all
@@ -35,10 +35,13 @@ class Trace:
         if_exists: IfExists = "refuse",
         permissions: int = 0o666,
     ) -> None:
+        if if_exists not in get_args(IfExists):
+            raise ValueError(f"if_exists is {if_exists!r}, and not one of {get_args(IfExists)}")
         self.path = Path(path)
         self.set_aside: Path | None = None  # where `start` moved lines that were never committed
         self._store = store
         self._permissions = permissions
+        self._keeps_tail = if_exists == "append"
         self._first = self._latest = b""
         self._kept = 0  # the bytes of the committed lines
         self._failure = f"{path} is closed"
@@ -74,10 +77,8 @@ class Trace:
         self._require_open()
         if not 0 < len(entry) <= LONGEST_ENTRY or b"\r" in entry:
             raise ValueError("an entry is one line, of 1 byte to 1 MiB")
-        if not self.committed and not self._observer.waiting and not entry[:4].isascii():
-            raise ValueError(
-                "the first entry must begin in ASCII, or it could pass for an encoding"
-            )
+        if not self.committed and not self._observer.waiting and not can_be_first(entry):
+            raise ValueError("the first entry must begin in ASCII, and not as an archive does")
         self._observer.observe(entry)
 
     def commit(self) -> None:
@@ -133,12 +134,21 @@ class Trace:
                     f"{self._store} already vouches for a history, and is never overwritten; "
                     "name a new store, or pass --append to continue that history"
                 )
-        if status.st_size and if_exists != "overwrite":
-            raise ObserverError(
-                f"{self.path} exists, and {self._store} knows nothing of it; "
-                "choose another name, or pass --force"
-            )
-        return last
+        if not status.st_size or if_exists == "overwrite":
+            return last
+        if if_exists == "append" and last.kind == "start" and self._is_all_unconfirmed():
+            return last
+        advice = (
+            "name the store that it was recorded with"
+            if if_exists == "append"
+            else "choose another name, or pass --force"
+        )
+        raise ObserverError(f"{self.path} exists, and {self._store} knows nothing of it; {advice}")
+
+    def _is_all_unconfirmed(self) -> bool:
+        """As a crash before the first commit leaves it."""
+        with open(os.dup(self._descriptor), "rb") as file:
+            return Inspection(file, self.path, self._store).finding.verdict != "tampered"
 
     def _resume(self) -> Record:
         with open(os.dup(self._descriptor), "rb") as file:
@@ -187,7 +197,7 @@ class Trace:
         return self._observer.done()
 
     def _trim(self) -> None:
-        if self._kept and os.fstat(self._descriptor).st_size > self._kept:
+        if self._keeps_tail and os.fstat(self._descriptor).st_size > self._kept:
             self._set_tail_aside()
         os.ftruncate(self._descriptor, self._kept)
         if self._kept and not self._latest.endswith(b"\n"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain as concatenate
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Literal
 
 from .records import ORIGIN, Record, chain, mark, marks_of
@@ -11,7 +11,8 @@ from .records import ORIGIN, Record, chain, mark, marks_of
 Verdict = Literal["intact", "unconfirmed", "tampered"]
 Fault = Literal["edited", "inserted", "deleted", "reordered", "truncated", "extended", "unrelated"]
 
-_KINSHIP = 64  # a trace is another's if it shares none of this many first entries
+# A trace is another's if no entry is in its place, and it shares none of this many first ones.
+_KINSHIP = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,14 +86,21 @@ class Auditor:
 def _classify(verified: int, wanted: Iterator[bytes], found: Iterator[bytes]) -> Finding:
     """Both start at the first bad entry. Each is searched for the other's first."""
     next_wanted, next_found = list(islice(wanted, _KINSHIP)), list(islice(found, _KINSHIP))
-    places = enumerate(concatenate(next_wanted, wanted), verified + 1)
-    belongs_at = next((place for place, each in places if each == next_found[0]), None)
-    comes_later = next_wanted[0] in concatenate(next_found, found)
+    belongs_at, comes_later = None, False
+    is_related = bool(verified or set(next_wanted) & set(next_found))
+    pairs = zip_longest(concatenate(next_wanted, wanted), concatenate(next_found, found))
+    for place, (recorded, present) in enumerate(pairs, verified + 1):
+        if not belongs_at and recorded == next_found[0]:
+            belongs_at = place
+        comes_later |= present == next_wanted[0]
+        is_related |= present == recorded
+        if belongs_at and comes_later:
+            break
     fault: Fault
     if belongs_at:
         fault = "reordered" if comes_later else "deleted"
     elif comes_later:
         fault = "inserted"
     else:
-        fault = "edited" if verified or set(next_wanted) & set(next_found) else "unrelated"
+        fault = "edited" if is_related else "unrelated"
     return Finding("tampered", verified, fault, belongs_at=belongs_at)
