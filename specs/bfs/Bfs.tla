@@ -254,7 +254,8 @@ RevocationLasts ==
              \/ \E mode \in promised[job.request.file].mode : May(job.client, job.request.op, mode)
 
 \* Nothing is encrypted under a key that the host has by then.
-WritesStaySecret == job.stage = "store" => Newest(keys) \notin Known
+WritesStaySecret ==
+  [][made'.nonces # made.nonces => tree'[job.request.file].leaf.key \notin Known]_vars
 
 NoFalseAlarm == ~alarm
 =============================================================================

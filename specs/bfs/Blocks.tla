@@ -43,9 +43,13 @@ Junk(f) == Page(f, 0, 0, Formatted)
 
 Matches(page, leaf) == page = leaf
 
-Verifies(page, f) == page.key \in keys /\ page.address = f /\ Matches(page, tree[f].leaf)
+IsFor(page, f) == page.address = f
+
+Verifies(page, f) == page.key \in keys /\ IsFor(page, f) /\ Matches(page, tree[f].leaf)
 
 Newest(ring) == CHOOSE k \in ring : \A j \in ring : j <= k
+
+KeyFor(f) == Newest(keys)
 
 (***************************************************************************)
 (* The paper does not say how a block and the tree change together.  Here  *)
@@ -100,7 +104,7 @@ RootsAtBoot ==
 (*                        THE BLOCK LAYER'S STEPS                          *)
 (***************************************************************************)
 WriteBlock(f, content, done) ==
-  LET page == Page(f, Newest(keys), made.nonces + 1, content)
+  LET page == Page(f, KeyFor(f), made.nonces + 1, content)
       slot == SlotFor(f)
   IN  /\ tree' = [tree EXCEPT ![f] = [leaf |-> page, slot |-> slot]]
       /\ made' = [made EXCEPT !.nonces = @ + 1]

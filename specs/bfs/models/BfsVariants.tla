@@ -17,6 +17,12 @@ PreShared(peer, n) == IF peer = Owner THEN 1 ELSE 2
 \* Matches: no Merkle tree, so any page that was ever written to the address will do.
 AnyVersion(page, leaf) == TRUE
 
+\* Matches: a tree that shows that a page is current, but not at which address.
+AnyLeaf(page, leaf) == \E f \in File : page = tree[f].leaf
+
+\* IsFor: the address is not under the block's MAC.
+AnyAddress(page, f) == TRUE
+
 \* Matches. B3: "the block MACs as the leaves" (section V-B2), with GCM (section VII).
 \* Whoever has a GCM key can change a ciphertext, and keep its nonce and its tag.
 SameTag(page, leaf) == [page EXCEPT !.content = leaf.content] = leaf
@@ -36,6 +42,9 @@ Never(r) == FALSE
 
 \* SlotFor: a block is overwritten where it is.
 InPlace(f) == committed[f].slot
+
+\* KeyFor: a block that is overwritten stays under its key.
+SameKey(f) == tree[f].leaf.key
 
 \* Readable: the keys are stored without the sealing key.
 Unsealed(r) == r.keys
