@@ -17,7 +17,7 @@ Indices  == index @@ (Epoch :> NewIndex)
 \* Lines 18 and 22.
 TakeTimestamp(t) ==
   /\ txn[t].pc \in {"open", "waiting"} /\ WaitIsOver(t)
-  /\ txn' = [txn EXCEPT ![t].pc = "claiming", ![t].ts = Epoch, ![t].todo = Keys(t)]
+  /\ txn' = [txn EXCEPT ![t].pc = "claiming", ![t].ts = Epoch, ![t].todo = Indexed(t)]
   /\ UNCHANGED <<status, table, index, clock, wal, disk, history>>
 
 (***************************************************************************)

@@ -19,7 +19,7 @@ Listed(k)   == k \in DOMAIN index /\ ~Outdated(k)
 \* Lines 8 to 10.
 Search(t) ==
   /\ In(t, "open")
-  /\ LET found == {k \in Keys(t) : Listed(k)}
+  /\ LET found == {k \in Indexed(t) : Listed(k)}
      IN  txn' = [txn EXCEPT ![t].pc = "searched", ![t].until = IF found = {} THEN 0 ELSE Epoch]
   /\ UNCHANGED <<status, table, index, clock, wal, disk, history>>
 
@@ -33,7 +33,7 @@ Commit(t) == In(t, "stamped") /\ CommitInternal(t, txn[t].ts)
 
 \* Line 14.
 UpdateIndex(t) == /\ In(t, "logged") /\ Goto(t, "indexed")
-                  /\ index' = [k \in Keys(t) |-> txn[t].ts] @@ index
+                  /\ index' = [k \in Indexed(t) |-> txn[t].ts] @@ index
                   /\ UNCHANGED <<status, table, clock, wal, disk, history>>
 
 \* Line 15.

@@ -41,6 +41,9 @@ Keys(t)   == DOMAIN txn[t].saw
 In(t, pc) == txn[t].pc = pc
 Active(t) == txn[t].pc \notin {"new", "done", "stable", "ended"}
 
+\* The keys that it looks for in the Index, and puts there.  The thesis may mean only the written.
+Indexed(t) == Keys(t)
+
 Init == /\ status = "up" /\ table = EmptyTable /\ index = <<>>
         /\ txn = [t \in Txn |-> At("new")]
         /\ clock = NewCounter /\ wal = NewLog("wal") /\ disk = <<>>

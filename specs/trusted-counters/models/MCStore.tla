@@ -2,7 +2,7 @@
 (***************************************************************************)
 (* Up to three transactions, which begin in order.  Each touches all its   *)
 (* keys at once, in one of the shapes of its Work: "x" updates x, "xy"     *)
-(* updates both keys, and "x>y" reads x and updates y.                     *)
+(* updates both keys, "x>y" reads x and updates y, and "x>" only reads x.  *)
 (***************************************************************************)
 EXTENDS Variants
 
@@ -15,8 +15,14 @@ Work  == <<Work1, Work2, Work3>>
 
 MCTxn == {Names[i] : i \in {i \in 1..3 : Work[i] # {}}}
 
-KeysOf(shape)   == IF shape \in Key THEN {shape} ELSE Key
-WritesOf(shape) == CASE shape = "x>y" -> {"y"} [] shape = "y>x" -> {"x"} [] OTHER -> KeysOf(shape)
+KeysOf(shape) == CASE shape \in {"x", "x>"}                 -> {"x"}
+                   [] shape \in {"y", "y>"}                 -> {"y"}
+                   [] shape \in {"xy", "xy>", "x>y", "y>x"} -> {"x", "y"}
+
+WritesOf(shape) == CASE shape \in {"x", "y>x"}        -> {"x"}
+                     [] shape \in {"y", "x>y"}        -> {"y"}
+                     [] shape = "xy"                  -> {"x", "y"}
+                     [] shape \in {"x>", "y>", "xy>"} -> {}
 
 ShapesOf(t) ==
   LET i == CHOOSE i \in 1..3 : Names[i] = t

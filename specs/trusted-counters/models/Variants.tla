@@ -17,6 +17,10 @@ OneMove  == Edits(wal)
 \* For Complete: the naive recovery forgives a WAL that lacks its last entry.
 AtMostOneShort(log, entries) == Len(entries) + 1 >= StableLength(log)
 
+\* For Indexed and Conflict: the Index has the keys that were "updated/written" (section 3.4).
+WrittenKeys(t)      == txn[t].writes
+WriteConflict(a, b) == a.writes \cap b.writes # {}
+
 \* C2, for NeedsMark: recovery leaves no trace of what it discarded.
 NoMark(records) == FALSE
 
@@ -47,7 +51,7 @@ PresentEpoch(t) == Epoch
 \* C5, for TakeTimestamp and PassValidation: in Figure 3.4 the timestamp comes after the claims.
 BeginClaims(t) ==
   /\ txn[t].pc \in {"open", "waiting"} /\ WaitIsOver(t)
-  /\ txn' = [txn EXCEPT ![t].pc = "claiming", ![t].todo = Keys(t)]
+  /\ txn' = [txn EXCEPT ![t].pc = "claiming", ![t].todo = Indexed(t)]
   /\ UNCHANGED <<status, table, index, clock, wal, disk, history>>
 
 StampAndCommit(t) == HasClaimed(t) /\ Valid(t) /\ CommitInternal(t, Epoch)

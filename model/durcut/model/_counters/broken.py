@@ -1,5 +1,7 @@
 """Cores that are wrong on purpose: the readings of `Variants.tla`. Never keep data in one."""
 
+from collections.abc import Iterable
+
 from .._trusted import START, PublishedLog, Tampered
 from .core import Core, Txn
 from .naive import CountThenStore
@@ -7,6 +9,13 @@ from .optimistic import Index, Optimistic
 from .pessimistic import Pessimistic
 
 # Flaws that fit either protocol.
+
+
+class WrittenKeys(Core):
+    """A reader may share a writer's timestamp. That breaks no other promise."""
+
+    def _indexed(self, txn: Txn) -> Iterable[str]:
+        return txn.writes
 
 
 class NoDigest(Core):

@@ -10,6 +10,7 @@ takes one line of a protocol's algorithm. A step that must wait changes nothing.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar, NamedTuple
@@ -175,6 +176,9 @@ class Core(ABC):
 
     def _is_protected(self, txn: Txn) -> bool:
         return txn.timestamp <= self._stable_timestamp and txn.id <= self.wal_counter.stable
+
+    def _indexed(self, txn: Txn) -> Iterable[str]:
+        return txn.saw
 
     def _lock(self, txn: Txn, key: str) -> bool:
         return True

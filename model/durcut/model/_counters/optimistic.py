@@ -27,7 +27,7 @@ class Optimistic(Core):
         match txn.stage:
             case Stage.OPEN | Stage.WAITING if txn.until <= self._stable_timestamp:
                 txn.timestamp, txn.stage = self._epoch, Stage.CLAIMING
-                txn.todo = sorted(txn.saw, reverse=True)
+                txn.todo = sorted(self._indexed(txn), reverse=True)
                 return Step("TakeTimestamp")
             case Stage.CLAIMING if txn.todo:
                 return self._claim(txn, txn.todo.pop())

@@ -17,7 +17,7 @@ class Pessimistic(LockingCore):
     def _commit_step(self, txn: Txn) -> Step | None:
         match txn.stage:
             case Stage.OPEN:
-                if any(map(self._is_listed, txn.saw)):
+                if any(map(self._is_listed, self._indexed(txn))):
                     txn.until = self._epoch
                 txn.stage = Stage.SEARCHED
                 return Step("Search")
@@ -28,7 +28,7 @@ class Pessimistic(LockingCore):
                 self._commit_internal(txn)
                 return Step("Commit")
             case Stage.LOGGED:
-                self._index.update(dict.fromkeys(txn.saw, txn.timestamp))
+                self._index.update(dict.fromkeys(self._indexed(txn), txn.timestamp))
                 txn.stage = Stage.INDEXED
                 return Step("UpdateIndex")
             case Stage.INDEXED:

@@ -8,6 +8,7 @@ from ..pessimistic import Pessimistic
 from .world import StoreWorld
 
 _CONTROLS = {"pessimistic": Pessimistic, "optimistic": Optimistic}
+_PUBLISHED = {"pessimistic": broken.PublishedPessimistic, "optimistic": broken.PublishedOptimistic}
 
 
 def _both(name: str, flaw: type, meaning: str) -> Core:
@@ -32,13 +33,15 @@ SYSTEM = System(
         "StableSurvives": "A transaction that was reported stable survives any crashes.",
         "RecoversPossibleState": "Recovery yields a state that the store could have had, or halts.",
         "NoFalseAlarm": "An honest crash is never reported as tampering.",
-        "NoEndlessWait": "Once the counters are stable, every commit ends.",
+        "NoEndlessWait": "Once all is stable, each commit and recovery ends, and no lock is left.",
     },
     cores=[
         Core("repaired", _CONTROLS),
+        Core("published", _PUBLISHED, "The readings of C1 to C4 together."),
         _one("naive-count-first", naive.CountThenStore, "It increments, and then stores."),
         _one("naive-forgiving", broken.Forgiving, "Its recovery forgives a missing last entry."),
         _one("naive-store-first", naive.StoreThenCount, "It stores, and then increments."),
+        _both("written-keys", broken.WrittenKeys, "The Index lacks the keys that are only read."),
         _both("c1-no-digest", broken.NoDigest, "The WAL counter is a bare number."),
         _both("c2-no-mark", broken.NoMark, "Recovery leaves no trace of what it discards."),
         _both("c2-else", broken.NoFutureTimestamp, "An unstable timestamp is taken for an attack."),

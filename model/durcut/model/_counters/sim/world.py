@@ -46,11 +46,22 @@ class StoreWorld(Machine):
         """Each transaction runs to its end. One more crash then shows what has survived."""
         self.host.storage.crash_after(None)
         self._settle()
+        self._look_for_waits()
+        self.crash()
+        self._settle()
+        self._look_for_waits()
+
+    def _look_for_waits(self) -> None:
         for name, client in self.clients.items():
             if client.txn.stage is not Stage.OPEN:
                 self.fail("NoEndlessWait", f"all is stable, and {name} still waits")
-        self.crash()
-        self._settle()
+        if self.status == "up":
+            probe = self.core.begin()
+            if locked := [key for key in self.keys if not self.core.touch(probe, key)]:
+                self.fail("NoEndlessWait", f"all transactions have ended, and {locked[0]} is locked")
+            self.core.abort(probe)
+        elif self.status != "halted":
+            self.fail("NoEndlessWait", "all is stable, and recovery has not ended")
 
     def _settle(self) -> None:
         taken = -1
