@@ -109,6 +109,24 @@ def test_a_tail_is_excused_only_if_a_crash_could_leave_it():
     assert audit(ENTRIES, []).verdict == "tampered"
 
 
+def test_a_tail_is_measured_by_the_batches_of_the_observer_that_may_have_left_it():
+    world = World().run(ENTRIES[:1], limit=5).run(ENTRIES[1:], limit=5, fuel=4)
+    world.run([], limit=2, fuel=1)  # it dies before it trims
+    assert audit(world.trace, world.store) == Finding("unconfirmed", 1, extra=5)
+    world.run([b"x"], limit=2, stop=False)
+    assert audit(world.trace + [b"y"] * 3, world.store).fault == "extended"
+
+
+def test_a_moved_line_end_is_an_edit():
+    store = World().run([b"ab", b"c"]).store
+    assert audit([b"a", b"bc"], store).verdict == "tampered"
+
+
+def test_the_last_digest_covers_every_batch():
+    one, other = (World().run([first, b"same"], limit=1).store for first in (b"a", b"b"))
+    assert one[-1].digest != other[-1].digest
+
+
 def test_another_trace_is_unrelated():
     assert audit([b"a", b"b"], World().run(ENTRIES).store).fault == "unrelated"
 

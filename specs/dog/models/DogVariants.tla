@@ -55,9 +55,10 @@ NoSync(batch) == <<"write", "send", "ack", "release">>
 
 (***************************************************************************)
 (* For Opening.  An observer trims the file before it has shut out the     *)
-(* others.                                                                 *)
+(* others, or does not trim it.                                            *)
 (***************************************************************************)
 NoFence == <<"trim", "sync">>
+NoTrim  == <<"send", "ack", "sync">>
 
 (***************************************************************************)
 (* For FromClient and FromObserver.  Without TLS, the host can change what *)

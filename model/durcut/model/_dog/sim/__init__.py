@@ -24,6 +24,7 @@ SYSTEM = System(
         "NoEntryIsChanged": "An audit passes only the entry that was given each index.",
         "NoFalseAlarm": "No audit fails unless the host edits the file or forks the observer.",
         "NamesTheFirstBadEntry": "An audit that fails names the first entry that is wrong.",
+        "NoSurplusPasses": "An audit passes no more uncommitted lines than a crash can leave.",
     },
     cores=[Core("repaired", Parts()), *BROKEN],
     hard_states={

@@ -51,6 +51,11 @@ class NoTail(Auditor):
         return super()._judge_tail(last, extra, 0)
 
 
+class IgnoresStop(Auditor):
+    def _judge_tail(self, last: Record, extra: int, limit: int) -> Finding:
+        return super()._judge_tail(replace(last, kind="batch"), extra, limit)
+
+
 class ForgiveLastBatch(NoTail):
     def _judge_missing(self, present: int, record: Record, is_newest: bool) -> Finding:
         if is_newest:
@@ -109,6 +114,7 @@ BROKEN = [
     Core("plain-requests", Parts(requests=PlainWire), "Requests are not authenticated."),
     Core("plain-responses", Parts(responses=PlainWire), "Responses are not authenticated."),
     Core("no-counter", Parts(auditor=NoCounter), "The audit stops where the file does."),
+    Core("ignores-stop", Parts(auditor=IgnoresStop), "The audit takes a stop for a crash."),
     Core("no-hash", Parts(auditor=NoHash), "The audit only counts lines."),
     Core(
         "names-the-batch", Parts(auditor=NamesTheBatch), "The audit blames a batch's first entry."

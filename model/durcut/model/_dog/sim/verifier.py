@@ -64,7 +64,7 @@ class Verifier:
         else:
             self.verified[after:] = lines[after : finding.verified]
             world.say(f"The audit reads {told(lines)}, and passes up to index {finding.verified}.")
-            self._judge_pass(begun, finding)
+            self._judge_pass(begun, lines, finding)
             self.alarm = 0
             if finding.verified == last.counter:
                 self._checkpoint = last
@@ -81,7 +81,7 @@ class Verifier:
         if finding.fault != "unrelated":
             world.reach(f"found-{finding.fault}")
 
-    def _judge_pass(self, begun: _Begun, finding: Finding) -> None:
+    def _judge_pass(self, begun: _Begun, lines: list[bytes], finding: Finding) -> None:
         world, trace, after = self._world, self.verified, begun.since.counter
         if missing := [each for each in begun.traffic if each not in trace]:
             world.fail("AllTrafficIsSeen", f"{told(missing)} arrived, and the trace lacks it")
@@ -91,6 +91,11 @@ class Verifier:
             if index <= len(trace) and trace[index - 1] != true:
                 passed = trace[index - 1].decode()
                 world.fail("NoEntryIsChanged", f"{passed} passes for {true.decode()} at {index}")
+        is_stopped = not begun.records or begun.records[-1].kind == "stop"
+        surplus = lines[len(begun.committed) :]
+        if len(surplus) > (0 if is_stopped else world.settings["limit"]):
+            why = "no observer was at work" if is_stopped else "that is more than a batch"
+            world.fail("NoSurplusPasses", f"{told(surplus)} is beyond the counter, and {why}")
         if finding.extra:
             world.reach("unconfirmed-tail")
         if 0 < after < len(trace):
