@@ -357,9 +357,12 @@ LogOutcome ==
 \* Last, the heap's headers are verified.  What the pool opens with, it must keep.
 HeadersMatch == \A o \in Object : memory.used[o] = (index[o] # Free)
 
+\* Never empty, or Fresh would break even where each read reports tampering.
+StillAllowed == IF index \in allowed THEN {index} ELSE allowed
+
 Open ==
   /\ phase = "opening" /\ OutcomeIsFinal
-  /\ IF HeadersMatch THEN phase' = "idle" /\ allowed' = allowed \cap {index}
+  /\ IF HeadersMatch THEN phase' = "idle" /\ allowed' = StillAllowed
                      ELSE phase' = "halted" /\ UNCHANGED allowed
   /\ UNCHANGED <<logs, memoryVars, txVars, compactionVars, seen, attacked, whole>>
 
@@ -399,6 +402,9 @@ Atomic == phase \in Serving => \E state \in whole : Shows(state)
 \* Neither a stable commit nor what a recovery has opened with is ever taken back.
 Fresh == phase \in Serving => \E state \in allowed : Shows(state)
 
+\* The same of the index, even if no read can match it.
+FreshIndex == phase \in Serving => index \in allowed
+
 \* A read never returns an image that the attacker has put in another's place.
 DetectsForgedObjects == phase \in Serving => Shows(index)
 
@@ -416,6 +422,6 @@ NoFalseAlarm == ~attacked => /\ phase # "halted"
 \* If crashes cease, recovery comes to an end.
 RecoveryEnds == []<>(phase \notin Recovering) \/ []<><<phase' = "down">>_phase
 
-THEOREM Spec => /\ [](Atomic /\ Fresh /\ DetectsForgedObjects /\ NoFalseAlarm)
+THEOREM Spec => /\ [](Atomic /\ Fresh /\ FreshIndex /\ DetectsForgedObjects /\ NoFalseAlarm)
                 /\ DetectsForgedLogs /\ RecoveryEnds
 =============================================================================

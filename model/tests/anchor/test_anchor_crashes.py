@@ -145,7 +145,7 @@ def test_a_mark_that_outlived_only_the_process_is_flushed_before_the_redo():
 
 
 def test_the_core_imports_no_io_clock_or_randomness():
-    pure = {"collections", "collections.abc", "enum", "functools", "msgspec", "typing"}
+    pure = {"collections", "collections.abc", "enum", "msgspec", "typing"}
     sources = [file.read_text() for file in Path(core.__file__).parent.glob("*.py")]
     imported = set()
     for node in ast.walk(ast.parse("\n".join(sources))):

@@ -30,6 +30,10 @@ def write_root(pool, data):
         tx.write(Pool.ROOT, data)
 
 
+def in_another_thread(call, *arguments):
+    return ThreadPoolExecutor().submit(call, *arguments).result(timeout=60)
+
+
 def files(tmp_path):
     return {file.name: file.read_bytes() for file in (tmp_path / "pool").iterdir()}
 
@@ -93,6 +97,8 @@ def test_a_transaction_that_only_reads_writes_nothing(opened, tmp_path):
         (lambda pool, tx: tx.free(7), KeyError, "no object 7"),
         (lambda pool, tx: tx.free(Pool.ROOT), ValueError, "root"),
         (lambda pool, tx: tx.allocate(), PoolFull, "all 2 objects"),
+        (lambda pool, tx: in_another_thread(tx.write, 0, b"no"), RuntimeError, "only the thread"),
+        (lambda pool, tx: in_another_thread(tx.abort), RuntimeError, "only the thread"),
         (lambda pool, tx: pool.compact(), RuntimeError, "inside a transaction"),
         (lambda pool, tx: write_root(pool, b""), RuntimeError, "inside a transaction"),
     ],
@@ -117,6 +123,7 @@ def test_a_refused_call_does_not_harm_its_transaction(opened, call, error, messa
         ({"objects": 5}, ValueError, "has objects=1024, not 5"),
         ({"object_size": 0}, ValueError, "object_size must be from 1"),
         ({"delay": -1}, ValueError, "delay"),
+        ({"delay": "1"}, TypeError, "delay is a number"),
     ],
 )
 def test_a_refused_open_loses_nothing(opened, tmp_path, options, error, message):
@@ -128,6 +135,59 @@ def test_a_refused_open_loses_nothing(opened, tmp_path, options, error, message)
     assert files(tmp_path) == before
     with opened() as pool:
         assert pool.read(Pool.ROOT) == b"kept"
+
+
+def test_another_pools_counters_are_refused_and_lose_nothing(opened, tmp_path):
+    Pool(tmp_path / "twin", KEY, counters=tmp_path / "twins-counters", delay=0).close()
+    with opened() as pool:
+        pool.compact()
+        write_root(pool, b"kept")
+    before = files(tmp_path)
+    with pytest.raises(Tampered):
+        opened(counters="twins-counters")
+    assert files(tmp_path) == before
+
+
+def test_the_files_stay_where_they_were_opened(opened, tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to("counters")
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    with Pool("pool", KEY, counters="link", delay=0) as pool:
+        monkeypatch.chdir("elsewhere")
+        write_root(pool, b"kept")
+    with opened() as pool:
+        assert pool.read(Pool.ROOT) == b"kept"
+
+
+def test_a_commit_is_stable_when_it_returns(opened, tmp_path):
+    script = f"""
+import os
+from durcut.model.anchor import Pool
+with Pool("pool", {KEY}, counters="counters").transaction() as tx:
+    tx.write(Pool.ROOT, b"new")
+os._exit(0)
+"""
+    opened().close()
+    before = files(tmp_path)["pool"]
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    # Had TX_FINISH not been stable, recovery would undo the commit, and find this heap in order.
+    (tmp_path / "pool/pool").write_bytes(before)
+    with opened() as pool, pytest.raises(Tampered, match="object 0"):
+        pool.read(Pool.ROOT)
+
+
+def test_the_lowest_block_that_is_safe_to_use_is_allocated(opened):
+    with opened(objects=4) as pool:
+        with pool.transaction() as tx:
+            assert [tx.allocate(), tx.allocate(), tx.allocate()] == [1, 2, 3]
+            tx.free(2)
+            assert tx.allocate() == 2
+        with pool.transaction() as tx:
+            tx.free(1)
+            with pytest.raises(PoolFull):
+                tx.allocate()
+        with pool.transaction() as tx:
+            assert tx.allocate() == 1
 
 
 def test_one_instance_at_a_time(opened):

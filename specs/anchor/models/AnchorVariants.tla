@@ -18,7 +18,7 @@ Rehashed(entries) ==
                     ELSE IF \E i \in DOMAIN entries : entries[i].object = o THEN Undone(entries).heap[o]
                     ELSE buffer[o]]
 
-\* C6, for BecomeStable: one write of the counters' file makes them all stable.
+\* For BecomeStable: one write of the counters' file makes them all stable (section 5.5).
 AllBecomeStable(l, n) ==
   /\ ~Stable(l) /\ logs' = [k \in LogName |-> StabilizeLog(logs[k])]
   /\ UNCHANGED <<memoryVars, phase, txVars, compactionVars, history>>

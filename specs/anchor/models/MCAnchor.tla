@@ -69,8 +69,8 @@ NeverUndoesAfterAttackAndTwoCrashes ==
   ~(/\ phase = "idle" /\ spent.crashes = 2 /\ attacked /\ Outcomes # <<>>
     /\ seen[Root] # {Initial} /\ Stored(Root) = Initial)
 
-\* The next step opens the pool with an object that a stable commit has freed.
+\* One way to break Fresh: a read returns an object that a stable commit has freed.
 NeverRevives ==
-  ~(/\ phase = "opening" /\ HeadersMatch /\ Settled
+  ~(/\ phase \in Serving
     /\ \E o \in Object : Stored(o) \in Value /\ \A state \in allowed : state[o] = Free)
 =============================================================================

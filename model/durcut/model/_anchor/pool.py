@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from threading import RLock
+from threading import RLock, get_ident
 from typing import Final, Self
 
 from .._trusted import Folder, PersistentCounters, Storage, StorageError, Tampered
@@ -39,7 +39,9 @@ class Pool:
     ) -> None:
         sizes = {"objects": objects, "object_size": object_size}
         asked = {name: size for name, size in sizes.items() if size is not None}
-        _check_arguments(Path(folder), key, Path(counters), asked)
+        # After a chdir, or in place of a link, the counters would be written to another file.
+        folder, counters = Path(os.path.realpath(folder)), Path(os.path.realpath(counters))
+        _check_arguments(folder, key, counters, asked, delay)
         self._turn = RLock()
         self._transaction: Transaction | None = None
         self._failure: Exception | None = None
@@ -145,7 +147,7 @@ class Transaction:
     """What `Pool.transaction` yields, for the thread that entered it. It reads its own changes."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+        self._pool, self._thread = pool, get_ident()
 
     def read(self, oid: int) -> bytes:
         self._check_open()
@@ -169,6 +171,7 @@ class Transaction:
         """Drops all the changes. It does nothing to a transaction that has ended."""
         pool = self._pool
         if pool._transaction is self:
+            self._check_open()
             pool._transaction = None
             if pool._enclave.phase == Phase.ACTIVE:
                 pool._enclave.abort()
@@ -176,6 +179,8 @@ class Transaction:
     def _check_open(self) -> None:
         if self._pool._transaction is not self:
             raise RuntimeError("the transaction has ended")
+        if get_ident() != self._thread:  # it would wait for the transaction to end
+            raise RuntimeError("only the thread that began a transaction may use it")
 
     @contextmanager
     def _changing(self) -> Iterator[Enclave]:
@@ -188,10 +193,14 @@ class Transaction:
             yield enclave
 
 
-def _check_arguments(folder: Path, key: bytes, counters: Path, sizes: dict[str, int]) -> None:
+def _check_arguments(
+    folder: Path, key: bytes, counters: Path, sizes: dict[str, int], delay: float
+) -> None:
     if not isinstance(key, bytes):
         raise TypeError(f"a key is bytes, not {type(key).__name__}")
-    if counters.resolve().is_relative_to(folder.resolve()):
+    if not isinstance(delay, int | float):
+        raise TypeError(f"delay is a number of seconds, not {type(delay).__name__}")
+    if counters.is_relative_to(folder):
         raise ValueError(f"{counters} is inside {folder}, and would be rolled back with it")
     for name, size in sizes.items():
         if type(size) is not int or not 1 <= size <= getattr(_MOST, name):

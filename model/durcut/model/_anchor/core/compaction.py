@@ -1,6 +1,6 @@
 """Section 6.3: the index is copied to the spare manifest, in steps between any others."""
 
-from functools import partial
+from collections import deque
 
 from ..._trusted import Counter
 from .entries import Copied, Naming
@@ -23,8 +23,7 @@ class Compaction(State):
             # Until the last switch is stable, a recovery would want the spare.
             return Step("StartCompaction", self._start, self._counters("directory"))
         if self.to_copy:
-            oid = min(self.to_copy)
-            return Step("Copy", partial(self._copy, oid), object=oid)
+            return Step("Copy", self._copy, object=self.to_copy[0])
         if self.phase == Phase.IDLE:
             return Step("Switch", self._switch, self._copy_is_stable())
         return None
@@ -34,16 +33,17 @@ class Compaction(State):
 
     def _start(self) -> None:
         self.logs[self.spare].restart()
-        self.compacting, self.to_copy = True, set(self.index)
+        self.compacting, self.to_copy = True, deque(sorted(self.index))
 
-    def _copy(self, oid: int) -> None:
+    def _copy(self) -> None:
+        oid = self.to_copy.popleft()
         self._log(self.spare, Copied(oid, self.index.get(oid)))
-        self.to_copy.remove(oid)
 
     def _switch(self) -> None:
         self._name(self.spare)
         self.compacting = False
 
-    def _name(self, manifest: str) -> None:
-        self._log("directory", Naming(1, self.heap.geometry, manifest, self.logs[manifest].base))
+    def _name(self, manifest: str, identity: bytes = b"") -> None:
+        base = self.logs[manifest].base
+        self._log("directory", Naming(1, self.heap.geometry, manifest, base, identity))
         self.current = manifest

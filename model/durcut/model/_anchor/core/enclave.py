@@ -29,7 +29,7 @@ class Enclave(Transactions, Recovery, Compaction):
         self._log(self.current, Copied(ROOT, self.index[ROOT]))
         manifest.counter.wait()
         directory.restart()
-        self._name(self.current)
+        self._name(self.current, identity=self.index[ROOT].tag)
         directory.counter.wait()
         self.phase = Phase.IDLE
 

@@ -23,54 +23,56 @@ class _Entry(msgspec.Struct, frozen=True, tag_field="kind"):
     pass
 
 
-class TxStart(_Entry, tag="start"):
+class TxStart(_Entry, frozen=True, tag="start"):
     undo: Mark
     redo: Mark
 
 
-class TxObject(_Entry, tag="object"):
+class TxObject(_Entry, frozen=True, tag="object"):
     object: int
     hash: Hash | None  # None: it is freed
 
 
-class TxCommit(_Entry, tag="commit"):
+class TxCommit(_Entry, frozen=True, tag="commit"):
     pass
 
 
-class TxFinish(_Entry, tag="finish"):
+class TxFinish(_Entry, frozen=True, tag="finish"):
     pass
 
 
-class TxUndone(_Entry, tag="undone"):
+class TxUndone(_Entry, frozen=True, tag="undone"):
     pass
 
 
-class Copied(_Entry, tag="copy"):
+class Copied(_Entry, frozen=True, tag="copy"):
     object: int
     hash: Hash | None
 
 
-class Snapshot(_Entry, tag="snapshot"):
+class Snapshot(_Entry, frozen=True, tag="snapshot"):
     """In the undo log."""
 
     object: int
     image: bytes
 
 
-class HeaderChanges(_Entry, tag="headers"):
+class HeaderChanges(_Entry, frozen=True, tag="headers"):
     """In the redo log."""
 
     allocated: list[int]
     freed: list[int]
 
 
-class Naming(_Entry, tag="naming"):
+class Naming(_Entry, frozen=True, tag="naming"):
     """In the directory. It carries the version of the whole pool's format."""
 
     version: Literal[1]
     geometry: Geometry
     manifest: str
     base: Mark
+    # Only in the first. Without it another pool's counters would fit this directory, and cut it.
+    identity: bytes = b""
 
 
 ManifestEntry = TxStart | TxObject | TxCommit | TxFinish | TxUndone | Copied

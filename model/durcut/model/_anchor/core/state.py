@@ -1,5 +1,6 @@
 """What the enclave holds, and what all its parts do with it."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum, auto
 from typing import ClassVar, NamedTuple
@@ -82,7 +83,7 @@ class State:
         self.index: Index = {}
         self.current = MANIFESTS[0]
         self.compacting = False
-        self.to_copy: set[int] = set()
+        self.to_copy: deque[int] = deque()  # ascending
 
     @property
     def serving(self) -> bool:

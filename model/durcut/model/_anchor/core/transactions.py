@@ -26,6 +26,7 @@ class Transactions(State):
         self._changes: Changes = {}
         self._to_log: deque[int] = deque()
         self._headers = HeaderChanges([], [])
+        self._taken_below = 0  # this transaction can allocate no lower block
 
     def exists(self, oid: int) -> bool:
         return self.buffer[oid] is not None if oid in self.buffer else oid in self.index
@@ -48,9 +49,10 @@ class Transactions(State):
 
     def allocate(self, data: bytes) -> int:
         """A block that this transaction frees has no snapshot, and so is not used again yet."""
-        for oid in range(self.heap.geometry.objects):
+        for oid in range(self._taken_below, self.heap.geometry.objects):
             if oid not in self.index and oid not in self.buffer:
                 self.buffer[oid] = Version(data, self._seal(oid, data))
+                self._taken_below = oid + 1
                 return oid
         raise PoolFull(f"all {self.heap.geometry.objects} objects of the pool are in use")
 
@@ -62,6 +64,7 @@ class Transactions(State):
             self.buffer[oid] = None
         else:
             del self.buffer[oid]
+            self._taken_below = min(self._taken_below, oid)
 
     def abort(self) -> None:
         self.buffer, self.phase = {}, Phase.IDLE
@@ -109,10 +112,10 @@ class Transactions(State):
     def _copy_again(self, changes: Changes) -> None:
         """A compaction may already have copied their old hashes (C7)."""
         if self.compacting:
-            self.to_copy.update(changes)
+            self.to_copy = deque(sorted({*self.to_copy, *changes}))
 
     def _begin(self) -> None:
-        self.phase = Phase.ACTIVE
+        self.phase, self._taken_below = Phase.ACTIVE, 0
         self.heap.store_redoing(False)
         self._log(self.current, TxStart(self.logs["undo"].restart(), self.logs["redo"].restart()))
 

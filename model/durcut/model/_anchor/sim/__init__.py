@@ -10,6 +10,7 @@ SYSTEM = System(
     properties={
         "Atomic": "Reads show a state that whole transactions made.",
         "Fresh": "Neither a stable commit nor what a recovery opened with is taken back.",
+        "FreshIndex": "The same of the index, even if no read can match it.",
         "DetectsForgedObjects": "A read returns only the version that the index names.",
         "DetectsForgedLogs": "Recovery accepts only the entries that became stable.",
         "NoFalseAlarm": "Without an attack, nothing is reported as tampering.",

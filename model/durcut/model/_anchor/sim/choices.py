@@ -18,6 +18,7 @@ LENGTH = 150  # choices in a run
 _EXPOSED = (Phase.COMMITTED, Phase.FINISHED, Phase.UNDONE, Phase.REDONE)
 
 Verb = Literal["begin", "read", "write", "allocate", "free", "abort", "commit"]
+_ENDINGS: list[Verb] = ["commit", "commit", "commit", "commit", "commit", "commit", "abort"]
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,8 @@ def schedule(machine: "Machine", random: Random, attacks: int) -> Iterator[Choic
             yield Client(random.choice(("begin", "begin", "read")), random.randrange(OBJECTS))
         elif phase == Phase.ACTIVE:
             verbs: list[Verb] = ["write", "write", "allocate", "free", "read"]
-            verbs += ["commit"] * 6 + ["abort"] if machine.core.buffer else []
+            if machine.core.buffer:
+                verbs += _ENDINGS
             yield Client(random.choice(verbs), random.randrange(OBJECTS))
         else:
             yield Advance(random.choice((1, 1, 2, 4)))

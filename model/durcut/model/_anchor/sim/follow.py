@@ -14,8 +14,9 @@ def follow(machine: Machine, step: SpecStep) -> None:
     action = step.action.removeprefix("MC")  # the bounded model's name for it
     if action == "Crash":
         _crash(machine, step.after["memory"])
-    elif action == "BecomeStable":
-        machine.stabilise(step["l"], step["n"])
+    elif action in ("BecomeStable", "AllBecomeStable"):
+        for name, log in step.after["logs"].items():
+            machine.stabilise(name, log["counter"]["stable"])
     else:
         # The spec has nothing to flush after a store that changes nothing, but the core flushes.
         if action == "Flush" or (

@@ -229,7 +229,9 @@ class Machine:
             self._alarm(alarm)
         else:
             self.world.say("Recovery opens the pool.")
-            self.promises.allowed &= {self.names.index(self.core)}
+            # Never empty, or Fresh would break even where each read reports tampering.
+            if (index := self.names.index(self.core)) in self.promises.allowed:
+                self.promises.allowed = {index}
             if self.promises.attacked:
                 self.world.reach("serves-after-attack")
         self.world.log("Open", phase=self.core.phase.value)
@@ -259,7 +261,7 @@ class Machine:
         """Looks at what each read would return, without the client's knowing."""
         if not self.core.serving:
             return
-        shown = [self._stored(oid) for oid in range(OBJECTS)]
+        shown, index = [self._stored(oid) for oid in range(OBJECTS)], self.names.index(self.core)
 
         def shows(state: State) -> bool:
             return all(result in (value, ALARM) for result, value in zip(shown, state, strict=True))
@@ -269,7 +271,9 @@ class Machine:
             self.world.fail("Atomic", f"{how}, which no transaction left")
         if not any(map(shows, self.promises.allowed)):
             self.world.fail("Fresh", f"{how}, which takes back what was final")
-        if not shows(self.names.index(self.core)):
+        if index not in self.promises.allowed:
+            self.world.fail("FreshIndex", f"the index has {', '.join(index)}, which is stale")
+        if not shows(index):
             self.world.fail("DetectsForgedObjects", f"{how}, against the index")
         if ALARM in shown and not self.promises.attacked:
             self.world.fail("NoFalseAlarm", f"{how}, and nobody has attacked")
