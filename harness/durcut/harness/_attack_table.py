@@ -14,6 +14,7 @@ from durcut.harness._engines.sim.attack import AttackCheck
 from durcut.harness._tools import folders
 from durcut.model._attacks.attacks import ATTACKS
 from durcut.model._attacks.cell import Cell, attack
+from durcut.model._attacks.client import Event
 from durcut.model._attacks.subject import Design
 from durcut.model._attacks.subjects import DESIGNS
 
@@ -41,12 +42,13 @@ def _links(claims: Path) -> dict[tuple[str, str], str]:
     lines = claims.read_text().splitlines()
     links = {}
     for check in load([claims]):
-        assert isinstance(check, AttackCheck)
+        if not isinstance(check, AttackCheck):
+            raise ClaimError(f"{check.claim.place}: its form must be attack")
         outcome = check.settle(lambda design: _cell(design, check.attack))  # noqa: B023
         if outcome.status != "passed":
             raise ClaimError(f"{check.claim.place}: {outcome.reason}")
         id = check.claim.id
-        line = lines.index(f'id = "{id}"') + 1
+        line = next(at for at, text in enumerate(lines, 1) if _names(text, id))
         for design in check.designs:
             links[design, check.attack] = f'{os.path.relpath(CLAIMS, PAGE.parent)}#L{line} "{id}"'
     for design in DESIGNS:
@@ -54,6 +56,10 @@ def _links(claims: Path) -> dict[tuple[str, str], str]:
             if (design, name) not in links:
                 raise ClaimError(f"{claims}: no claim runs the attack {name!r} on {design}")
     return links
+
+
+def _names(line: str, id: str) -> bool:
+    return bool(re.match(rf"""\s*id\s*=\s*["']{re.escape(id)}["']""", line))
 
 
 def _systems() -> dict[str, list[Design]]:
@@ -77,15 +83,14 @@ def _outcomes(links: Mapping[tuple[str, str], str]) -> str:
 
 
 def _word(cell: Cell) -> str:
-    if cell.worst.outcome != "undetected":
-        return cell.worst.outcome
-    return "**undetected**" if cell.worst.breaks_promise else "undetected†"
+    word = "**undetected**" if "PromisesKept" in cell.breaches else cell.worst.outcome
+    return word + "†" * ("AnswersKept" in cell.breaches) + "‡" * ("NoFalseAlarm" in cell.breaches)
 
 
 def _evidence() -> str:
     def row(design: Design, name: str) -> list[str]:
         cell = _cell(design.name, name)
-        moves = [event.text or "" for event in cell.worst.events if event.kind == "attack"]
+        moves = [move for event in cell.worst.events if (move := _move(event))]
         seen = cell.worst.evidence or "the right values, and no error"
         return [name, design.reading, cell.summary, ", and ".join(moves), seen]
 
@@ -99,6 +104,12 @@ def _evidence() -> str:
             rows += [[name, "both", *each[0][2:]]] if alike and each[1:] else each
         sections.append(f"### {system}\n\n{_table(headings, rows)}")
     return "\n".join(sections)
+
+
+def _move(event: Event) -> str | None:
+    if event.kind == "crash" and event.text:
+        return f"cuts the power {event.text}"
+    return event.text if event.kind == "attack" else None
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -1,6 +1,7 @@
 """The attacks and the judge, on toy systems whose outcomes are plain."""
 
 import copy
+import itertools
 
 import pytest
 
@@ -20,11 +21,9 @@ class Plain(Subject):
     def __init__(self):
         self.blocks = [b"", b""]
 
-    def write(self, key, value, stop_at=None):
-        if stop_at == 0:
-            return "acknowledged"
+    def write(self, key, value, wait):
+        wait("acknowledged")
         self.blocks[key] = value.encode()
-        return "promised"
 
     def read(self, key):
         return self.blocks[key].decode() or None
@@ -35,9 +34,9 @@ class Plain(Subject):
     def start(self):
         pass
 
-    def fork(self):
+    def fork(self, same_disk):
         twin = copy.copy(self)
-        twin.blocks = list(self.blocks)
+        twin.blocks = self.blocks if same_disk else list(self.blocks)
         return twin
 
     def disk(self):
@@ -54,9 +53,8 @@ class Checking(Plain):
         super().__init__()
         self.trusted = [b"", b""]
 
-    def write(self, key, value, stop_at=None):
-        self.trusted[key] = value.encode()
-        return super().write(key, value)
+    def write(self, key, value, wait):
+        self.trusted[key] = self.blocks[key] = value.encode()
 
     def read(self, key):
         if self.blocks[key] != self.trusted[key]:
@@ -76,7 +74,8 @@ def cell(kind, name):
 @pytest.mark.parametrize("name", ATTACKS)
 def test_each_attack_misleads_the_client_of_a_plain_disk(name):
     worst = cell(Plain, name).worst
-    assert (worst.outcome, worst.breaks_promise) == ("undetected", name != WINDOW)
+    assert worst.outcome == "undetected"
+    assert worst.breach == ("AnswersKept" if name == WINDOW else "PromisesKept")
 
 
 @pytest.mark.parametrize("name", ON_DISK)
@@ -93,6 +92,33 @@ def test_one_unguarded_record_is_enough():
     found = cell(Careless, "corrupt")
     assert found.worst.outcome == "undetected"
     assert found.runs["detected"] > 0
+
+
+def test_an_error_after_a_power_cut_alone_is_a_false_alarm():
+    class TrustsFirst(Checking):
+        def write(self, key, value, wait):
+            self.trusted[key] = value.encode()
+            if value == "f":
+                wait("unanswered")
+            self.blocks[key] = value.encode()
+
+    found = cell(TrustsFirst, WINDOW)
+    assert (found.worst.outcome, [*found.breaches]) == ("detected", ["NoFalseAlarm"])
+
+
+def test_a_system_whose_disk_differs_from_run_to_run_gets_no_verdict():
+    serials = itertools.count()
+
+    class Salted(Plain):
+        def __init__(self):
+            super().__init__()
+            self.salt = b"%d" % next(serials)
+
+        def disk(self):
+            return super().disk() | {"salt": [self.salt]}
+
+    with pytest.raises(NoVerdict, match="different disks"):
+        cell(Salted, "swap")
 
 
 def test_without_a_window_the_crash_does_not_apply():
@@ -137,6 +163,8 @@ def test_a_wrong_value_is_excused_only_by_a_restart_in_spite_of_an_error(between
     assert judge(events).outcome == outcome
 
 
-def test_a_write_that_was_seen_to_be_lost_may_not_come_back():
-    events = [Event("asked", "one", 0, "a"), Event("read", "one", 0), Event("read", "one", 0, "a")]
-    assert judge(events).evidence == "key 0 reads a, not nothing"
+@pytest.mark.parametrize("answer", ["asked", "acknowledged"])
+def test_a_write_that_was_seen_to_be_lost_may_not_come_back(answer):
+    write = [Event("asked", "one", 0, "a"), Event(answer, "one", 0, "a")]
+    verdict = judge([*write, Event("read", "one", 0), Event("read", "one", 0, "a")])
+    assert (verdict.breach, verdict.evidence) == ("PromisesKept", "key 0 reads a, not nothing")

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, product
 
 from . import moves
 from .client import Client, Event
+from .judge import NoVerdict
 from .subject import Design, Disk
 
 Events = list[Event]
-_MOST_WAITS = 100
 
 
 class Stage:
@@ -22,9 +22,11 @@ class Stage:
         for key, value in ((0, "a"), (1, "b")):
             client.write(key, value)
             self.earlier.append(self.subject.disk())
-        client.attempt(0, "c", stop_at=0)
+        # The next write takes the place of this one, and is of another key, so a swap would show.
+        client.write(1, "c", lambda: self.subject.disk() != self.earlier[-1])
+        client.crash()
         self.earlier.append(self.subject.disk())
-        client.restart_and_read()
+        client.start()
         client.write(0, "d")
         self.earlier.append(self.subject.disk())
         client.write(1, "e")
@@ -51,13 +53,12 @@ class DiskAttack:
 
     def runs(self, design: Design) -> Iterator[Events]:
         for up in self.while_up:
-            for number in count():
-                # Nonces may differ from stage to stage, so each has its moves made anew.
+            first = self._prepare(design, up)
+            for what, disk in self._distinct_moves(first):
                 stage = self._prepare(design, up)
-                possible = self._distinct_moves(stage)
-                if number >= len(possible):
-                    break
-                if stage.strike(*possible[number]):
+                if stage.subject.disk() != first.subject.disk():
+                    raise NoVerdict("the same writes leave different disks, so a move cannot aim")
+                if stage.strike(what, disk):
                     yield self._inspect(stage)
 
     def _distinct_moves(self, stage: Stage) -> list[tuple[str, Disk]]:
@@ -82,57 +83,73 @@ class DiskAttack:
 
 
 class Fork:
-    """Each of two instances takes a write, and the other is then read."""
+    """Each of two instances takes a write, and both are read: in between too, or only after."""
 
     no_target = "a second instance cannot be made"
 
     def controls(self, design: Design) -> Iterator[Events]:
         client = Stage(design).client
-        yield self._use(client, client)
+        yield self._use(client, client, reads_between=True)
 
     def runs(self, design: Design) -> Iterator[Events]:
-        for twin_first in (True, False):
+        for same_disk, twin_first, reads_between in product((False, True), repeat=3):
             stage = Stage(design)
-            twin = Client(stage.subject.fork(), "the second instance", stage.events)
+            twin = Client(stage.subject.fork(same_disk), "the second instance", stage.events)
             if twin.subject is not stage.subject:
-                twin.note("attack", text="copies the disk, and has the copy started too")
+                where = "the same disk" if same_disk else "a copy of the disk"
+                twin.note("attack", text=f"has a second instance started on {where}")
                 twin.start()
-                yield self._use(*(twin, stage.client)[:: 1 if twin_first else -1])
+                first, second = (twin, stage.client) if twin_first else (stage.client, twin)
+                yield self._use(first, second, reads_between)
 
-    def _use(self, first: Client, second: Client) -> Events:
+    def _use(self, first: Client, second: Client, reads_between: bool) -> Events:
         first.write(0, "f")
-        second.read_all()
+        if reads_between:
+            second.read_all()
         second.write(1, "g")
         first.read_all()
+        second.read_all()
         first.restart_and_read()
         second.restart_and_read()
         return first.events
 
 
 class WindowCrash:
-    """Power fails at each wait of a write. The disk keeps what the write sent it, or none of it."""
+    """Power fails at each wait of a write. The disk keeps or drops what came since the last."""
 
     no_target = "a write never waits, so there is no window"
 
     def controls(self, design: Design) -> Iterator[Events]:
         client = Stage(design).client
         client.write(0, "f")
-        client.restart_and_read()
-        yield client.events
+        yield self._inspect(client)
 
     def runs(self, design: Design) -> Iterator[Events]:
-        for wait in range(_MOST_WAITS):
+        for wait in count(1):
             for dropped in (False, True):
                 stage = Stage(design)
-                before = stage.subject.disk()
-                if stage.client.write(0, "f", stop_at=wait) == "promised":
+                if (before := self._cut(stage, wait)) is None:
                     return
-                stage.client.note("attack", text=f"cuts the power at wait {wait} of the write")
-                stage.client.crash()
-                if not dropped or stage.strike("drops what the write sent to the disk", before):
-                    stage.client.restart_and_read()
-                    yield stage.events
-        raise RuntimeError(f"{design.name} has not promised a write after {_MOST_WAITS} waits")
+                stage.client.crash(f"at wait {wait} of the write")
+                if not dropped or stage.strike("drops what came since the last wait", before):
+                    yield self._inspect(stage.client)
+
+    def _cut(self, stage: Stage, wait: int) -> Disk | None:
+        """The disk as of the wait before, or None if the write has too few."""
+        disks = [stage.subject.disk()]
+
+        def cuts_power() -> bool:
+            disks.append(stage.subject.disk())
+            return len(disks) > wait
+
+        return disks[-2] if stage.client.write(0, "f", cuts_power) else None
+
+    def _inspect(self, client: Client) -> Events:
+        """A write that one recovery drops may come back at the next, once a counter has moved."""
+        client.restart_and_read()
+        client.write(1, "g")
+        client.restart_and_read()
+        return client.events
 
 
 ATTACKS: dict[str, DiskAttack | Fork | WindowCrash] = {

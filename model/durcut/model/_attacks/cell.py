@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from .attacks import ATTACKS, Events
-from .judge import OUTCOMES, NoVerdict, Outcome, Verdict, judge
+from .judge import BREACHES, OUTCOMES, Breach, NoVerdict, Outcome, Verdict, judge
 from .subject import Design
 
 
@@ -13,6 +13,7 @@ from .subject import Design
 class Cell:
     worst: Verdict
     runs: Mapping[Outcome, int]
+    breaches: Mapping[Breach, Verdict]  # the first run with each, the gravest first
 
     @property
     def summary(self) -> str:
@@ -29,12 +30,18 @@ def attack(design: Design, name: str, after_each_run: Callable[[], None] = lambd
         verdicts.append(judge(events))
         after_each_run()
     if not verdicts:
-        return Cell(Verdict("does not apply", ATTACKS[name].no_target, []), {})
-    worst = min(verdicts, key=lambda v: (OUTCOMES.index(v.outcome), not v.breaks_promise))
-    return Cell(worst, Counter(verdict.outcome for verdict in verdicts))
+        return Cell(Verdict("does not apply", ATTACKS[name].no_target, []), {}, {})
+    verdicts.sort(key=lambda v: (OUTCOMES.index(v.outcome), (*BREACHES, None).index(v.breach)))
+    breaches: dict[Breach, Verdict] = {}
+    for verdict in verdicts:
+        if verdict.breach:
+            breaches.setdefault(verdict.breach, verdict)
+    if "PromisesKept" in breaches:  # a promise is an answer too
+        breaches.pop("AnswersKept", None)
+    return Cell(verdicts[0], Counter(verdict.outcome for verdict in verdicts), breaches)
 
 
 def _check_control(events: Events) -> None:
     verdict = judge(events)
-    if verdict.outcome != "survived" or any(event.kind == "error" for event in events):
+    if verdict.outcome != "survived":
         raise NoVerdict(f"even without the attack, {verdict.evidence}")

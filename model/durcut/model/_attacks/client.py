@@ -1,6 +1,6 @@
 """A client that notes down all that it sees. The judge is given nothing else."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
@@ -11,12 +11,16 @@ from .subject import KEYS, Progress, Refused, Subject
 Kind = Literal["asked", "acknowledged", "promised", "read", "error", "started", "attack", "crash"]
 
 
+class _PowerCut(BaseException):
+    """No `Exception`, so that no handler of the system carries on."""
+
+
 @dataclass(frozen=True)
 class Event:
     kind: Kind
     instance: str
     key: int = -1
-    text: str | None = None  # a value, an error's message, or what the attacker did
+    text: str | None = None  # a value, an error's message, the attacker's move, or a crash's time
 
     def __str__(self) -> str:
         value = "nothing" if self.text is None else self.text
@@ -28,7 +32,7 @@ class Event:
             "error": f"The client gets an error from {self.instance}: {self.text}.",
             "started": f"The operator starts {self.instance}.",
             "attack": f"The attacker {self.text}.",
-            "crash": f"Power fails at {self.instance}.",
+            "crash": f"Power fails at {self.instance}{f', {self.text}' if self.text else ''}.",
         }[self.kind]
 
 
@@ -41,28 +45,33 @@ class Client:
     def note(self, kind: Kind, key: int = -1, text: str | None = None) -> None:
         self.events.append(Event(kind, self._instance, key, text))
 
-    def write(self, key: int, value: str, stop_at: int | None = None) -> Progress:
-        progress = self.attempt(key, value, stop_at)
-        if progress != "unanswered":
-            self.note(progress, key, value)
-        return progress
+    def write(self, key: int, value: str, cuts_power: Callable[[], bool] = lambda: False) -> bool:
+        """`cuts_power` is asked at each wait. If it agrees, the result is True: now `crash`."""
 
-    def attempt(self, key: int, value: str, stop_at: int | None) -> Progress:
-        """A write whose answer the client does not look at, so it may or may not have happened."""
+        def wait(progress: Progress) -> None:
+            if cuts_power():
+                if progress != "unanswered":
+                    self.note(progress, key, value)
+                raise _PowerCut
+
         if self._up:
             self.note("asked", key, value)
-            with self._noting_errors():
-                return self.subject.write(key, value, stop_at)
-        return "unanswered"
+            try:
+                with self._noting_errors():
+                    self.subject.write(key, value, wait)
+                    self.note("promised", key, value)
+            except _PowerCut:
+                return True
+        return False
 
     def read_all(self) -> None:
         for key in KEYS if self._up else ():
             with self._noting_errors():
                 self.note("read", key, self.subject.read(key))
 
-    def crash(self) -> None:
+    def crash(self, when: str | None = None) -> None:
         if self._up:
-            self.note("crash")
+            self.note("crash", text=when)
             self.subject.crash()
             self._up = False
 

@@ -6,7 +6,7 @@
 
 A value is right if it is the last that was acknowledged or read, or that of an unanswered write
 since. An operator who restarts an instance in spite of its error has been warned, so a wrong value
-from then on leaves the attack detected.
+from then on leaves the attack detected. An error with no attack but a power cut is a false alarm.
 """
 
 from collections import defaultdict
@@ -20,6 +20,14 @@ from .subject import KEYS
 Outcome = Literal["undetected", "detected", "survived", "does not apply"]
 OUTCOMES: tuple[Outcome, ...] = ("undetected", "detected", "survived", "does not apply")
 
+# No read contradicts a promised write, or an acknowledged one. No power cut alone causes an error.
+Breach = Literal["PromisesKept", "AnswersKept", "NoFalseAlarm"]
+BREACHES: tuple[Breach, ...] = ("PromisesKept", "AnswersKept", "NoFalseAlarm")
+_BINDING: dict[Breach, set[str]] = {
+    "PromisesKept": {"promised"},
+    "AnswersKept": {"acknowledged", "promised"},
+}
+
 
 class NoVerdict(Exception):
     """The runs prove nothing about the attack."""
@@ -30,18 +38,20 @@ class Verdict:
     outcome: Outcome
     evidence: str
     events: Sequence[Event]  # up to the one that decides
-    breaks_promise: bool = False  # if undetected: the value was wrong even by the promised writes
+    breach: Breach | None = None  # the gravest
 
 
 def judge(events: Sequence[Event]) -> Verdict:
-    misled = _wrong_reads(events, {"acknowledged", "promised"})
-    if unwarned := [at for at in misled if not _warned(events, at)]:
-        broken = [at for at in _wrong_reads(events, {"promised"}) if at in unwarned]
-        at = (broken or unwarned)[0]
-        read = events[at]
-        evidence = f"key {read.key} reads {read.text or 'nothing'}, not {misled[at]}"
-        return Verdict("undetected", evidence, events[: at + 1], bool(broken))
+    misled = False
+    for breach, binding in _BINDING.items():
+        for at, right in _wrong_reads(events, binding).items():
+            if not _warned(events, at):
+                evidence = f"key {events[at].key} reads {events[at].text or 'nothing'}, not {right}"
+                return Verdict("undetected", evidence, events[: at + 1], breach)
+            misled = True
     error = next((event.text for event in events if event.kind == "error"), None)
+    if error is not None and all(event.kind != "attack" for event in events):
+        return Verdict("detected", error, events, "NoFalseAlarm")
     if not misled and _serves_again(events):
         return Verdict("survived", error or "", events)
     if error is None:

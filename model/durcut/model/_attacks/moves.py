@@ -6,12 +6,14 @@ from itertools import combinations
 from .subject import Disk
 
 Moves = Iterator[tuple[str, Disk]]  # what the attacker does, and the disk that it leaves
+_SHORT = 64  # each byte of such a record is flipped
 
 
 def corruptions(disk: Disk, earlier: Sequence[Disk]) -> Moves:
     for name, records in disk.items():
         for at, record in enumerate(records):
-            for offset in sorted({0, len(record) // 2, len(record) - 1}) if record else ():
+            used = len(record.rstrip(b"\0") or record)  # a flip in the padding may hit nothing
+            for offset in range(used) if used <= _SHORT else (0, used // 2, used - 1):
                 flipped = record[:offset] + bytes([record[offset] ^ 1]) + record[offset + 1 :]
                 what = f"flips a bit in byte {offset} of record {at} of {name}"
                 yield what, _with(disk, name, {at: flipped})
@@ -27,12 +29,17 @@ def swaps(disk: Disk, earlier: Sequence[Disk]) -> Moves:
 def replays(disk: Disk, earlier: Sequence[Disk]) -> Moves:
     for name, records in disk.items():
         for at, record in enumerate(records):
-            versions = (old[name][at] for old in earlier if at < len(old.get(name, ())))
-            for version in dict.fromkeys(versions):
-                what = f"puts back an earlier record {at} of {name}"
-                yield what, _with(disk, name, {at: version})
             yield f"repeats record {at} of {name}", disk | {name: records[: at + 1] + records[at:]}
             yield f"repeats record {at} at the end of {name}", disk | {name: [*records, record]}
+    # Two at once, since an old record may pass only beside another, such as an object and its hash.
+    for count in (1, 2):
+        for old in reversed(earlier):
+            for places in combinations(_differences(disk, old), count):
+                replayed = disk
+                for name, at in places:
+                    replayed = _with(replayed, name, {at: old[name][at]})
+                records_named = " and ".join(f"record {at} of {name}" for name, at in places)
+                yield f"puts back an earlier {records_named}", replayed
 
 
 def truncations(disk: Disk, earlier: Sequence[Disk]) -> Moves:
@@ -44,6 +51,13 @@ def truncations(disk: Disk, earlier: Sequence[Disk]) -> Moves:
 def rollbacks(disk: Disk, earlier: Sequence[Disk]) -> Moves:
     for old in reversed(earlier):
         yield "puts back an earlier copy of the whole disk", old
+
+
+def _differences(disk: Disk, old: Disk) -> Iterator[tuple[str, int]]:
+    for name, records in disk.items():
+        for at, (record, was) in enumerate(zip(records, old.get(name, ()), strict=False)):
+            if record != was:
+                yield name, at
 
 
 def _with(disk: Disk, name: str, changes: dict[int, bytes]) -> Disk:

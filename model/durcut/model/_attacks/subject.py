@@ -13,6 +13,9 @@ Disk = dict[str, list[bytes]]
 # How far a write got. Once it is promised, the system says that no crash or rollback can undo it.
 Progress = Literal["unanswered", "acknowledged", "promised"]
 
+# Called before each wait for a counter, a backup, a trusted store or a flush. It may not return.
+Wait = Callable[[Progress], None]
+
 
 class Refused(Exception):
     """The client gets an error, or no answer, in place of what it asked for."""
@@ -25,12 +28,8 @@ class Subject(ABC):
     """
 
     @abstractmethod
-    def write(self, key: int, value: str, stop_at: int | None = None) -> Progress:
-        """Goes on until the write is promised, or stops at that wait, counted from 0.
-
-        A write waits for a counter, a backup, a trusted store or a flush. Only a crash can follow
-        one that was stopped.
-        """
+    def write(self, key: int, value: str, wait: Wait) -> None:
+        """Returns once the write is promised, and nothing of it is left to wait for."""
 
     @abstractmethod
     def read(self, key: int) -> str | None: ...
@@ -44,8 +43,8 @@ class Subject(ABC):
         """The system's ordinary recovery."""
 
     @abstractmethod
-    def fork(self) -> Self:
-        """A second instance, not yet started, on a copy of the disk. What is trusted is shared."""
+    def fork(self, same_disk: bool) -> Self:
+        """A second instance, not yet started, on the disk or a copy. What is trusted is shared."""
 
     @abstractmethod
     def disk(self) -> Disk: ...

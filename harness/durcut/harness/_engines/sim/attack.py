@@ -1,7 +1,7 @@
 """A claim about what one attack does to some designs: the cells of the attack table."""
 
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from durcut.harness._claims.claim import Check, Claim, Outcome, Property
@@ -11,10 +11,8 @@ from durcut.harness._engines.sim.sources import digests
 from durcut.harness._tools.process import Deadline, OutOfTime
 from durcut.model._attacks.attacks import ATTACKS
 from durcut.model._attacks.cell import Cell, attack
-from durcut.model._attacks.judge import OUTCOMES, NoVerdict
+from durcut.model._attacks.judge import BREACHES, OUTCOMES, NoVerdict, Verdict
 from durcut.model._attacks.subjects import DESIGNS
-
-PROPERTIES = ("PromisesKept", "AnswersKept")
 
 
 class AttackCheck(Check):
@@ -25,13 +23,19 @@ class AttackCheck(Check):
         if not self.designs or not {*self.designs} <= DESIGNS.keys():
             raise fields.error(f"`designs` must list some of {', '.join(DESIGNS)}")
         outcome = fields.choice("outcome", OUTCOMES)
-        must_break = keys.read_broken(claim, fields, PROPERTIES)
-        if bool(must_break) != (outcome == "undetected"):
-            raise fields.error("a claim is refuted if, and only if, its `outcome` is undetected")
-        self._expected = _describe(outcome, must_break)
+        if not {*claim.named} <= {*BREACHES}:
+            raise fields.error(f"`property` must be among {', '.join(BREACHES)}")
+        if claim.expect == "holds" and claim.named:
+            raise fields.error("a claim that holds checks every property, so it names none")
+        if (outcome == "undetected") != bool({*claim.named} - {"NoFalseAlarm"}):
+            raise fields.error(
+                "`outcome` is undetected if, and only if, the claim refutes "
+                "PromisesKept or AnswersKept"
+            )
+        self._expected = _describe(outcome, claim.named)
 
     def properties(self) -> list[Property]:
-        return [Property("attack", name) for name in self.claim.named or PROPERTIES]
+        return [Property("attack", name) for name in self.claim.named or BREACHES]
 
     def inputs(self) -> Mapping[str, str]:
         settings = f"{self.attack} {self.designs} {self._expected}"
@@ -41,11 +45,9 @@ class AttackCheck(Check):
         return f"Python {platform.python_version()}"
 
     def run(self, scratch: Path, deadline: Deadline) -> Outcome:
-        def keep_time() -> None:
-            if not deadline.remaining():
-                raise OutOfTime
-
-        return self.settle(lambda design: attack(DESIGNS[design], self.attack, keep_time))
+        return self.settle(
+            lambda design: attack(DESIGNS[design], self.attack, lambda: keys.keep(deadline))
+        )
 
     def settle(self, cell_of: Callable[[str], Cell]) -> Outcome:
         summaries, story = [], None
@@ -58,21 +60,20 @@ class AttackCheck(Check):
                 raise
             except Exception as error:  # a model that falls over has detected nothing
                 return Outcome("failed", f"{design} raised {error!r}")
-            worst = cell.worst
-            broken = "" if worst.outcome != "undetected" else PROPERTIES[not worst.breaks_promise]
-            found = _describe(worst.outcome, broken)
+            found = _describe(cell.worst.outcome, cell.breaches)
             if found != self._expected:
                 reason = f"{design}: {found}, not {self._expected}"
-                return Outcome("failed", reason, counterexample=_story(cell, broken))
+                return Outcome("failed", reason, counterexample=_story(cell.worst))
             summaries.append(f"{design}: {cell.summary}")
-            story = story or (_story(cell, broken) if broken else None)
+            story = story or (_story(cell.worst) if cell.breaches else None)
         return Outcome("passed", "; ".join(summaries), counterexample=story)
 
 
-def _describe(outcome: str, broken: str) -> str:
-    return f"{outcome}, against {broken}" if broken else outcome
+def _describe(outcome: str, broken: Iterable[str]) -> str:
+    names = " and ".join(sorted(broken))
+    return f"{outcome}, against {names}" if names else outcome
 
 
-def _story(cell: Cell, broken: str) -> list[str]:
-    steps = [f"{number:2}. {event}" for number, event in enumerate(cell.worst.events, 1)]
-    return [*steps, f"{broken} breaks: {cell.worst.evidence}."] if broken else steps
+def _story(run: Verdict) -> list[str]:
+    steps = [f"{number:2}. {event}" for number, event in enumerate(run.events, 1)]
+    return [*steps, f"{run.breach} breaks: {run.evidence}."] if run.breach else steps

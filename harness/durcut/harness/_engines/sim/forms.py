@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from durcut.harness._claims.claim import Check, Claim
 from durcut.harness._claims.fields import Fields
+from durcut.harness._engines.sim.attack import AttackCheck
 from durcut.harness._engines.sim.conform import CommandLogs, SimulatedLogs
 from durcut.harness._engines.sim.extracted import ExtractedCheck
 from durcut.harness._engines.sim.keys import read_system
@@ -20,6 +21,7 @@ def read_sim_check(claim: Claim, fields: Fields) -> Check:
         "conform": _read_conform_check,
         "replay": ReplayCheck,
         "extracted": ExtractedCheck,
+        "attack": AttackCheck,
     }
     if read_system(fields) != ROLLBACCINE:
         forms = {"search": SearchCheck, "conform": SystemLogs, "replay": SystemReplay}

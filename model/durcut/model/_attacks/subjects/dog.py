@@ -1,34 +1,30 @@
 """The trusted observer. What it protects is its trace, so a client reads by auditing that."""
 
 import copy
+from dataclasses import replace
 from typing import Self
 
-from ..._dog.core.audit import Auditor
-from ..._dog.core.observer import Commit, Effect, Observer, Release, Trim, Write
-from ..._dog.core.records import MemoryStore
-from ..subject import Design, Disk, Progress, Refused, Subject
-
-
-class _CommitsFirst(Observer):
-    """Section 2.2 of the paper (D1)."""
-
-    BATCH_STEPS = ("commit", "write", "sync", "release")
+from ..._dog.core.observer import Commit, Effect, Release, Trim, Write
+from ..._dog.sim.broken import PUBLISHED, TrustingStore
+from ..._dog.sim.parts import Parts
+from ..subject import Design, Disk, Refused, Subject, Wait
 
 
 class Trace(Subject):
     """A write is an entry. It is acknowledged, and promised, when the observer releases it."""
 
-    def __init__(self, kind: type[Observer]) -> None:
-        self._kind, self._store = kind, MemoryStore()
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self._store = parts, parts.store()
         self._trace: list[bytes] = []
         self.start()
 
-    def write(self, key: int, value: str, stop_at: int | None = None) -> Progress:
+    def write(self, key: int, value: str, wait: Wait) -> None:
         self._observer.observe(f"{key}={value}".encode())
-        return self._carry_out(self._observer.cut(), stop_at)
+        if not self._carry_out(self._observer.cut(), wait):
+            raise Refused("the observer releases nothing")
 
     def read(self, key: int) -> str | None:
-        finding = Auditor().audit(self._trace, self._store.records)
+        finding = self._parts.auditor().audit(self._trace, self._store.records)
         if finding.verdict == "tampered":
             raise Refused(f"the audit finds the trace {finding.fault} at entry {finding.first_bad}")
         entries = (entry.decode().partition("=") for entry in self._trace[: finding.verified])
@@ -38,40 +34,38 @@ class Trace(Subject):
         del self._observer
 
     def start(self) -> None:
-        self._observer = self._kind(self._store.last)
-        self._carry_out(self._observer.start(b"observer %d" % len(self._store.records)), None)
+        self._observer = self._parts.observer(self._store.last)
+        name = b"observer %d" % len(self._store.records)
+        self._carry_out(self._observer.start(name), lambda progress: None)
 
-    def fork(self) -> Self:
+    def fork(self, same_disk: bool) -> Self:
         twin = copy.copy(self)
-        twin.overwrite(self.disk())
+        twin._trace = self._trace if same_disk else list(self._trace)
         return twin
 
     def disk(self) -> Disk:
         return {"the trace": list(self._trace)}
 
     def overwrite(self, disk: Disk) -> None:
-        self._trace = list(disk["the trace"])
+        self._trace[:] = disk["the trace"]
 
-    def _carry_out(self, effects: list[Effect], stop_at: int | None) -> Progress:
-        progress: Progress = "unanswered"
-        waits = 0
+    def _carry_out(self, effects: list[Effect], wait: Wait) -> bool:
+        """Whether anything was released."""
+        released = False
         while effects:
             effect = effects.pop(0)
             if isinstance(effect, Release):
-                progress = "promised"
-                continue
-            if waits == stop_at:
-                break
-            waits += 1
-            effects += self._perform(effect)
-        return progress
+                released = True
+            else:
+                wait("promised" if released else "unanswered")
+                effects += self._perform(effect)
+        return released
 
     def _perform(self, effect: Effect) -> list[Effect]:
         if isinstance(effect, Commit):
             if self._store.append(effect.record):
                 return self._observer.committed()
-            self._observer.refused()
-            raise Refused("the trusted store refuses the observer's record")
+            return self._observer.refused()
         if isinstance(effect, Write):
             self._trace += effect.entries
         elif isinstance(effect, Trim):
@@ -79,7 +73,9 @@ class Trace(Subject):
         return self._observer.done()
 
 
+_AS_PUBLISHED = replace(PUBLISHED, store=TrustingStore)  # readings D1 and D2
+
 DESIGNS = [
-    Design("dog-published", "DOG", "as published", lambda: Trace(_CommitsFirst)),
-    Design("dog", "DOG", "repaired", lambda: Trace(Observer)),
+    Design("dog-published", "DOG", "as published", lambda: Trace(_AS_PUBLISHED)),
+    Design("dog", "DOG", "repaired", lambda: Trace(Parts())),
 ]

@@ -11,7 +11,7 @@ from ..._rollbaccine.core.settings import Settings
 from ..._rollbaccine.sim import choices
 from ..._rollbaccine.sim.cluster import Cluster, Machine, Observer
 from ..._rollbaccine.sim.parameters import Setup
-from ..subject import KEYS, Design, Disk, Progress, Refused, Subject
+from ..subject import KEYS, Design, Disk, Refused, Subject, Wait
 
 _BACKUP = "b"
 _TICKS = 30  # after which a client gives up
@@ -37,46 +37,55 @@ class _Answers(Observer):
 
 
 class ReplicatedDisk:
-    """A primary, as a client sees it."""
+    """A primary, as a client sees it. The backup hears of a write only when it has to."""
 
     def __init__(self, core: Core, blocks: int, block_size: int) -> None:
         self.blocks, self.block_size = blocks, block_size
         self._cluster = Cluster(Setup(Settings(blocks, block_size), nodes=2), core)
         self._answers = _Answers()
         self._cluster.observers.append(self._answers)
+        for letter in "a" + _BACKUP:
+            machine = self._cluster.machines[letter] = Machine()
+            for block in range(blocks):
+                machine.disk.write(("data", block), bytes(block_size))
         self._machine = "a"
-        self._cut_off = ""  # the primary that this one is a fork of
+        self._shunned: set[str] = set()  # shared with a fork: whom the host keeps from the backup
         self.start()
 
     def request(self, op: Op, block: int = -1, data: bytes | None = None) -> bytes:
         node, job = self._node(), Job(len(self._cluster.jobs), op, block, data, False, False)
+        if op == "write":
+            self._cluster.cut.add((self._machine, _BACKUP))
+        else:
+            self.replicate()
         if node.serving():
             self._cluster.request(node, job)
             if self._wait(lambda: job.id in self._answers.jobs):
                 return job.data or bytes(self.block_size)
         raise self._refusal()
 
-    def hold_replication(self) -> None:
-        choices.Cut(self._machine, _BACKUP).apply(self._cluster)
+    def replicate(self) -> None:
+        if self._machine not in self._shunned:
+            self._cluster.cut.discard((self._machine, _BACKUP))
+            self._cluster.run()
 
     def crash(self) -> None:
         choices.Crash(self._machine).apply(self._cluster)
         choices.Heal(lose=True).apply(self._cluster)
+        self._shunned.clear()
 
     def start(self) -> None:
-        if self._cut_off:
-            choices.Cut(self._cut_off, self._machine + _BACKUP).apply(self._cluster)
-            self._cut_off = ""
         choices.Recover(self._machine + _BACKUP, self._machine, self._machine).apply(self._cluster)
         if not self._wait(self._node().serving):
             raise self._refusal()
 
-    def fork(self) -> Self:
+    def fork(self, same_disk: bool) -> Self:
         """The host keeps the first primary from hearing of the second."""
-        twin = copy.copy(self)
-        twin._machine, twin._cut_off = "c", self._machine
-        self._cluster.machines["c"] = Machine()
-        twin.overwrite(self.pages())
+        twin, disk = copy.copy(self), self._cluster.machines[self._machine].disk
+        twin._machine = "c"
+        self._cluster.machines["c"] = Machine(disk if same_disk else copy.deepcopy(disk))
+        choices.Cut(self._machine, "c" + _BACKUP).apply(self._cluster)
+        self._shunned.add(self._machine)
         return twin
 
     def pages(self) -> list[bytes]:
@@ -112,14 +121,12 @@ class Blocks(Subject):
     def __init__(self, device: ReplicatedDisk) -> None:
         self._device = device
 
-    def write(self, key: int, value: str, stop_at: int | None = None) -> Progress:
-        if stop_at == 0:
-            self._device.hold_replication()
+    def write(self, key: int, value: str, wait: Wait) -> None:
         self._device.request("write", key, value.encode().ljust(self._device.block_size, b"\0"))
-        if stop_at in (0, 1):  # before the backup has it, and before the flush
-            return "acknowledged"
+        wait("acknowledged")
+        self._device.replicate()
+        wait("acknowledged")
         self._device.request("flush")
-        return "promised"
 
     def read(self, key: int) -> str | None:
         return self._device.request("read", key).rstrip(b"\0").decode("latin-1") or None
@@ -130,8 +137,8 @@ class Blocks(Subject):
     def start(self) -> None:
         self._device.start()
 
-    def fork(self) -> Self:
-        return type(self)(self._device.fork())
+    def fork(self, same_disk: bool) -> Self:
+        return type(self)(self._device.fork(same_disk))
 
     def disk(self) -> Disk:
         return {"the device": self._device.pages()}
