@@ -12,7 +12,7 @@ EXTENSION := $(firstword $(wildcard $(NATIVE).*.so) $(NATIVE).so)
 RUST_SOURCES := Cargo.toml Cargo.lock checker/Cargo.toml checker/binding/Cargo.toml \
 	$(shell find checker/src checker/binding/src)
 
-.PHONY: check check-deep test lint bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer setup build help clean
+.PHONY: check check-deep test lint bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences attack-table setup build help clean
 .NOTPARALLEL:
 
 check: needs-claims+nbd+coq+vm build ## Run every claim
@@ -33,7 +33,7 @@ lint: setup ## Run only the linters and the type checker
 	PYO3_PYTHON="$(CURDIR)/$(VENV)" cargo clippy --locked --quiet --workspace --all-targets -- -D warnings
 
 bench: ## Run every benchmark; with ARGS, only the checker's
-	@$(MAKE) --no-print-directory --keep-going bench-checker $(if $(ARGS),,bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer)
+	@$(MAKE) --no-print-directory --keep-going bench-checker $(if $(ARGS),,bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences)
 
 bench-checker: needs-bench build ## Time the checker beside Porcupine
 	$(VENV) bench/run.py $(ARGS)
@@ -58,6 +58,12 @@ bench-replicator: needs-nbd build ## Time the replicator beside nbdkit
 
 bench-observer: needs-nbd+test build ## Time record and observe with and without a trusted store
 	$(VENV) bench/observer.py $(ARGS)
+
+bench-defences: build ## Simulate the counter protocols under contention, and draw docs/defences.svg
+	$(VENV) bench/defences.py $(ARGS)
+
+attack-table: build ## Run the attacks, and write their tables into docs/attacks.md
+	$(VENV) -m durcut.harness._attack_table
 
 setup: needs-claims+nbd+coq+vm+test build ## Only install; leaves .venv/bin/durcut
 	@$(VENV) -m durcut.harness._tools.tlc_jar
