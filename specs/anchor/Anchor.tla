@@ -202,9 +202,12 @@ ApplyRedo == /\ phase = "marked" /\ Flushed /\ phase' = "applied"
              /\ Store(Redone(Contents(logs["redo"])))
              /\ UNCHANGED <<logs, txVars, compactionVars, history>>
 
+\* The mark stays until the next Begin, which waits until TX_FINISH is stable (C6).
+PoolAtFinish == memory
+
 LogFinish == /\ phase = "applied" /\ Flushed /\ phase' = "finished"
-             /\ Log(current, TxFinish)
-             /\ UNCHANGED <<memoryVars, txVars, compactionVars, history>>
+             /\ Store(PoolAtFinish) /\ Log(current, TxFinish)
+             /\ UNCHANGED <<txVars, compactionVars, history>>
 
 (***************************************************************************)
 (* Until TX_FINISH is stable, the host can put everything back as it was   *)
@@ -302,7 +305,10 @@ NamedManifest ==
 
 \* "Transactions that were not committed, are ignored" (section 6.2).
 ScanManifest(file) ==
-  LET log == NamedManifest  scan == Scan(Verify(log, file).data) IN
+  LET log     == NamedManifest
+      scan    == Scan(Verify(log, file).data)
+      swapped == {file[i] : i \in DOMAIN file} \ {log.file[i] : i \in DOMAIN log.file}  \* For stories.
+  IN
   /\ phase = "scanning" /\ Notes(file # log.file)
   /\ \/ Halts(log, file)
      \/ /\ Accepts(log, file)

@@ -28,6 +28,9 @@ AcknowledgeAtStabilisationPoint ==
   /\ phase = "committed" /\ LogsAreStable /\ allowed' = {Apply(index, buffer)}
   /\ UNCHANGED <<logs, memoryVars, phase, txVars, compactionVars, seen, attacked, whole>>
 
+\* C6, for PoolAtFinish: a redo that has been applied is no longer in progress.
+MarkCleared == [memory EXCEPT !.redoing = FALSE]
+
 \* C7, for CopyAgain: transactions update the old manifest alone.
 CopyOnce(changed) == {}
 

@@ -36,6 +36,14 @@ class UnstableFinish(Enclave):
         return ()
 
 
+class MarkCleared(UnstableFinish):
+    """A commit is reported before TX_FINISH is stable, and its redo is no longer marked."""
+
+    def _log_finish(self) -> None:
+        self.heap.store_redoing(False)
+        super()._log_finish()
+
+
 class LatestHashes(Enclave):
     """The index has the manifest's latest hashes, even those of an undone transaction."""
 
@@ -109,6 +117,7 @@ BROKEN: dict[str, type[Enclave]] = {
     "c1-reused-value": ReusedValue,
     "c6-stabilisation-point": StabilisationPoint,
     "c6-unstable-finish": UnstableFinish,
+    "c6-mark-cleared": MarkCleared,
     "c6-latest-hashes": LatestHashes,
     "c6-counters-apart": Rehashed,
     "c6-outcome-not-final": OutcomeNotFinal,
