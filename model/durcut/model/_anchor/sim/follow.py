@@ -9,9 +9,17 @@ from ..core.heap import FILE
 from .machine import Machine
 from .names import GARBAGE, JUNK, LAYOUT, Record
 
+# A step is also one of these, which only choose among the spec's actions, or are parts of them.
+_NOT_ACTIONS = {"Next", "Recover", "Accepts", "Halts", "Notes", "Store"}
+
+
+def _action_of(step: SpecStep) -> str:
+    names = (name.removeprefix("MC") for name in (step.action, *step.within))
+    return next((name for name in names if name not in _NOT_ACTIONS), step.action)
+
 
 def follow(machine: Machine, step: SpecStep) -> None:
-    action = step.action.removeprefix("MC")  # the bounded model's name for it
+    action = _action_of(step)
     if action == "Crash":
         _crash(machine, step.after["memory"])
     elif action in ("BecomeStable", "AllBecomeStable"):
