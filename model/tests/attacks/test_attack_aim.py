@@ -50,11 +50,11 @@ def defenceless(monkeypatch):
         return type(entry)(block, entry.hash, data or entry.page)
 
     @contextlib.contextmanager
-    def noting_errors(client):
+    def noting_errors(client, key_read=-1):
         try:
             yield
         except Exception as error:
-            client.note("error", text=repr(error))
+            client.note("error", key_read, repr(error))
 
     monkeypatch.setattr(Sealer, "seal", lambda _, data, context: bytes(12) + data + b"t" * 16)
     monkeypatch.setattr(Sealer, "open", lambda _, sealed, context, place: sealed[12:-16])

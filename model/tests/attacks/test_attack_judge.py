@@ -84,6 +84,47 @@ def test_an_error_is_detection_and_a_repair_is_survival(name):
     assert cell(Mending, name).worst.outcome == "survived"
 
 
+@pytest.mark.parametrize("name", ON_DISK)
+def test_a_system_that_takes_no_more_writes_has_not_survived(name):
+    class Frozen(Mending):
+        frozen = False
+
+        def start(self):
+            self.frozen |= self.blocks != self.trusted
+            super().start()
+
+        def write(self, key, value, wait):
+            if self.frozen:
+                raise Refused("read-only")
+            super().write(key, value, wait)
+
+    assert cell(Frozen, name).worst.outcome == "detected"
+
+
+def test_a_lost_key_that_the_client_overwrites_has_not_survived():
+    class TearsItsNeighbour(Checking):
+        def write(self, key, value, wait):
+            if value == "f":
+                kept, self.blocks[1] = self.blocks[1], b"torn"
+                wait("unanswered")
+                self.blocks[1] = kept
+                wait("unanswered")
+            super().write(key, value, wait)
+
+    found = cell(TearsItsNeighbour, WINDOW)
+    assert found.runs == {"detected": 2, "survived": 2}
+
+
+def test_a_wrong_value_that_is_excused_is_still_told():
+    class Forgetful(Checking):
+        def start(self):
+            self.trusted = list(self.blocks)
+
+    worst = cell(Forgetful, "roll back while up").worst
+    assert worst.outcome == "detected"
+    assert worst.evidence == "a bad block; after a restart, key 1 reads c, not e"
+
+
 def test_one_unguarded_record_is_enough():
     class Careless(Checking):
         def read(self, key):

@@ -77,8 +77,12 @@ class DiskAttack:
         return stage
 
     def _inspect(self, stage: Stage) -> Events:
+        """Reads alone would miss damage that refuses a write, or that a write brings out."""
         stage.client.read_all()
         stage.client.restart_and_read()
+        if stage.client.is_up:
+            stage.client.write(0, "f")
+            stage.client.restart_and_read()
         return stage.events
 
 
@@ -103,6 +107,7 @@ class Fork:
                 yield self._use(first, second, reads_between)
 
     def _use(self, first: Client, second: Client, reads_between: bool) -> Events:
+        forked = len(first.events)
         first.write(0, "f")
         if reads_between:
             second.read_all()
@@ -111,6 +116,10 @@ class Fork:
         second.read_all()
         first.restart_and_read()
         second.restart_and_read()
+        for client in (second, first):  # if both writes were refused, is one taken now?
+            if client.is_up and all(event.kind != "promised" for event in first.events[forked:]):
+                client.write(0, "h")
+                client.restart_and_read()
         return first.events
 
 

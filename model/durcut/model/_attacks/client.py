@@ -40,7 +40,7 @@ class Client:
     def __init__(self, subject: Subject, instance: str, events: list[Event]) -> None:
         self.subject, self.events = subject, events
         self._instance = instance
-        self._up = True
+        self.is_up = True
 
     def note(self, kind: Kind, key: int = -1, text: str | None = None) -> None:
         self.events.append(Event(kind, self._instance, key, text))
@@ -54,7 +54,7 @@ class Client:
                     self.note(progress, key, value)
                 raise _PowerCut
 
-        if self._up:
+        if self.is_up:
             self.note("asked", key, value)
             try:
                 with self._noting_errors():
@@ -65,22 +65,22 @@ class Client:
         return False
 
     def read_all(self) -> None:
-        for key in KEYS if self._up else ():
-            with self._noting_errors():
+        for key in KEYS if self.is_up else ():
+            with self._noting_errors(key):
                 self.note("read", key, self.subject.read(key))
 
     def crash(self, when: str | None = None) -> None:
-        if self._up:
+        if self.is_up:
             self.note("crash", text=when)
             self.subject.crash()
-            self._up = False
+            self.is_up = False
 
     def start(self) -> None:
         self.note("started")
-        self._up = False
+        self.is_up = False
         with self._noting_errors():
             self.subject.start()
-            self._up = True
+            self.is_up = True
 
     def restart_and_read(self) -> None:
         self.crash()
@@ -88,8 +88,8 @@ class Client:
         self.read_all()
 
     @contextmanager
-    def _noting_errors(self) -> Iterator[None]:
+    def _noting_errors(self, key_read: int = -1) -> Iterator[None]:
         try:
             yield
         except (Refused, Tampered) as error:
-            self.note("error", text=str(error).rstrip("."))
+            self.note("error", key_read, str(error).rstrip("."))

@@ -1,7 +1,8 @@
 """Classifies one run by what the client saw.
 
 - *undetected*: a read returned a wrong value.
-- *survived*: none did, and after the attack an instance started and answered a read of each key.
+- *survived*: none did. After the attack a write was promised, and then an instance started and
+  answered a read of each key. To overwrite a key that cannot be read does not bring it back.
 - *detected*: none did, but only because the client got errors.
 
 A value is right if it is the last that was acknowledged or read, or that of an unanswered write
@@ -42,21 +43,21 @@ class Verdict:
 
 
 def judge(events: Sequence[Event]) -> Verdict:
-    misled = False
+    misled = ""
     for breach, binding in _BINDING.items():
         for at, right in _wrong_reads(events, binding).items():
+            evidence = f"key {events[at].key} reads {events[at].text or 'nothing'}, not {right}"
             if not _warned(events, at):
-                evidence = f"key {events[at].key} reads {events[at].text or 'nothing'}, not {right}"
                 return Verdict("undetected", evidence, events[: at + 1], breach)
-            misled = True
+            misled = misled or f"; after a restart, {evidence}"
     error = next((event.text for event in events if event.kind == "error"), None)
     if error is not None and all(event.kind != "attack" for event in events):
         return Verdict("detected", error, events, "NoFalseAlarm")
-    if not misled and _serves_again(events):
+    if not misled and _serves_again(events) and not _overwrites_a_loss(events):
         return Verdict("survived", error or "", events)
     if error is None:
         raise NoVerdict("the client saw no error, and never read everything back")
-    return Verdict("detected", error, events)
+    return Verdict("detected", error + misled, events)
 
 
 def _wrong_reads(events: Sequence[Event], binding: set[str]) -> dict[int, str]:
@@ -84,4 +85,15 @@ def _serves_again(events: Sequence[Event]) -> bool:
     wrote = max((at for at, event in enumerate(events) if event.kind == "asked"), default=0)
     after = [(event.kind, event.key) for event in events[max(attacked, wrote) :]]
     served = [("started", -1), *(("read", key) for key in KEYS)]
-    return any(after[at : at + len(served)] == served for at in range(len(after)))
+    takes_writes = any(event.kind == "promised" for event in events[attacked:])
+    return takes_writes and any(after[at : at + len(served)] == served for at in range(len(after)))
+
+
+def _overwrites_a_loss(events: Sequence[Event]) -> bool:
+    latest: dict[tuple[str, int], str] = {}
+    for event in events:
+        if event.kind in ("read", "error"):
+            latest[event.instance, event.key] = event.kind
+        elif event.kind == "promised" and latest.get((event.instance, event.key)) == "error":
+            return True
+    return False
