@@ -36,11 +36,20 @@ MCStart(o) == MayLaunch(o) /\ Start(o)
 MCFork(o)  == Forks /\ MayLaunch(o) /\ Fork(o)
 
 (***************************************************************************)
-(* Likewise, what comes while an observer is opening or stopping can wait. *)
+(* Any observer may take a response, which is more than TLS allows.  A     *)
+(* counterexample must not lean on that, so a claim can put OwnCall for    *)
+(* MayAnswer.                                                              *)
+(***************************************************************************)
+MayAnswer(o, e) == TRUE
+OwnCall(o, e)   == \E r \in Range(store) : r.by = o /\ Has(Range(r.hashes), "request", e.call)
+
+(***************************************************************************)
+(* What comes while an observer is opening or stopping can wait, too.      *)
 (***************************************************************************)
 MCObserve(o, e) ==
   /\ Cardinality(seen) < MaxEntries /\ (Idle(o) \/ observer[o].kind = "batch")
-  /\ IF e.kind = "request" THEN \A c \in 1..(e.call - 1) : Has(seen, "request", c) ELSE e.body = "a"
+  /\ IF e.kind = "request" THEN \A c \in 1..(e.call - 1) : Has(seen, "request", c)
+                           ELSE e.body = "a" /\ MayAnswer(o, e)
   /\ Observe(o, e)
 
 (***************************************************************************)
