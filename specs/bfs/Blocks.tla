@@ -9,10 +9,10 @@
 (***************************************************************************)
 EXTENDS Files, Sequences
 
-CONSTANT Powers   \* What the host can do, besides delay, drop and crash.
+CONSTANT Powers   \* What the host can do, besides crash, and drop, repeat or misroute messages.
 
 ASSUME Powers \subseteq
-  {"network",  \* Deliver any message to anyone, again, or with another opcode.
+  {"network",  \* Change a message's opcode.
    "codes",    \* Report that a call to the storage node has failed.
    "storage",  \* Answer in the node's place. Section VI treats a bad node as a bad host.
    "theft"}    \* Use a key that a rotation has replaced.

@@ -11,6 +11,9 @@ MacWithoutDirection(e, direction, body) == <<e.key, e.seq, body>>
 \* Mac: the design that section V-B1 argues against.
 MacWithoutOpcode(e, direction, body) == <<e.key, direction, e.seq, [body EXCEPT !.op = "any"]>>
 
+\* Mac: no sequence number.
+MacWithoutNumber(e, direction, body) == <<e.key, direction, body>>
+
 \* SessionKey. B2: "we use pre-shared keys in our implementation" (section VII).
 PreShared(peer, n) == IF peer = Owner THEN 1 ELSE 2
 
@@ -45,6 +48,9 @@ InPlace(f) == committed[f].slot
 
 \* KeyFor: a block that is overwritten stays under its key.
 SameKey(f) == tree[f].leaf.key
+
+\* InUse: a rotation has no transition period.
+NewestOnly == {Newest(keys)}
 
 \* Readable: the keys are stored without the sealing key.
 Unsealed(r) == r.keys

@@ -23,7 +23,11 @@ MCCall(c, r) == /\ Turn(c) /\ Live(c) /\ \A d \in Client \ {c} : ~Fresh(d)
                 /\ r.op \in Ops(c) /\ (r.op = "chmod" => r.arg \in Modes)
                 /\ Call(c, r) /\ spent' = [spent EXCEPT !.calls = @ + 1]
 
-MCCrash(torn) == /\ spent.crashes < MaxCrashes /\ \A d \in Client : ~Fresh(d)
+\* A claim puts BetweenCalls for MayCrash, so that each old request has had its answer.
+MayCrash     == TRUE
+BetweenCalls == \A c \in Client : client[c].call = Nothing
+
+MCCrash(torn) == /\ spent.crashes < MaxCrashes /\ MayCrash /\ \A d \in Client : ~Fresh(d)
                  /\ Crash(torn) /\ spent' = [spent EXCEPT !.crashes = @ + 1]
 
 MCNext == \/ \E c \in Client : MCMount(c) \/ \E r \in Request : MCCall(c, r)
