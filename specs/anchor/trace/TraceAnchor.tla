@@ -6,9 +6,9 @@
 (***************************************************************************)
 EXTENDS AnchorVariants, TraceLog
 
-\* The attacker has no key.
+\* The attacker has no key.  Within an action TLC would evaluate both sides of a disjunction.
 MadeOfOldEntries(file) ==
-  \A i \in DOMAIN file : file[i].id = Junk.id \/ file[i] \in logs[file[i].log].ever
+  \A i \in DOMAIN file : file[i].id # Junk.id => file[i] \in logs[file[i].log].ever
 
 Recovers(Step(_)) == /\ MadeOfOldEntries(Logged.file) /\ Step(Logged.file)
                      /\ Logs("phase") => Agrees("phase", phase')
