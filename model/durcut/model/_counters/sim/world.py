@@ -58,7 +58,7 @@ class StoreWorld(Machine):
         if self.status == "up":
             probe = self.core.begin()
             if locked := [key for key in self.keys if not self.core.touch(probe, key)]:
-                self.fail("NoEndlessWait", f"all transactions have ended, and {locked[0]} is locked")
+                self.fail("NoEndlessWait", f"no transaction is open, and {locked[0]} is locked")
             self.core.abort(probe)
         elif self.status != "halted":
             self.fail("NoEndlessWait", "all is stable, and recovery has not ended")
