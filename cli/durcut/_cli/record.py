@@ -10,7 +10,7 @@ from durcut._cli.quantities import not_nan
 from durcut._cli.status import BadInput
 from durcut._cli.trusted_store import if_exists, open_store, say, store_options
 from durcut.harness._nbd.errors import SetupError
-from durcut.harness._record import record
+from durcut.harness._record.recorder import record
 
 
 @click.command("record")
