@@ -3,7 +3,6 @@
 DURCUT_FUZZ=N runs N times as many cases, with other seeds.
 """
 
-import json
 import lzma
 import os
 import random
@@ -21,11 +20,13 @@ from durcut.checker._traces import Layer, as_history, compare, stats
 from durcut.harness._claims.claim import ClaimError
 from durcut.harness._conform.lines import LogError
 from durcut.harness._conform.log import parse_log
+from durcut.harness._conform.ordered.log import parse_ordered
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._nbd.uri import parse_uri
 from durcut.harness._tla.config import parse_config
 from durcut.harness._tla.values import parse_value, to_tla
 from durcut.harness._vm.faults import parse_fault
+from durcut.model.dog import FileStore, ObserverError, Trace, audit
 
 ROOT = Path(__file__).parents[2]
 SCALE = int(os.environ.get("DURCUT_FUZZ", 1))
@@ -169,11 +170,38 @@ def as_text(parse):
     return lambda data: parse(data.decode(errors="replace"))
 
 
-def test_protocol_logs():
-    steps = re.findall(r'(?m)^\{".*\}\n', (ROOT / "docs/protocol-log.md").read_text())
-    lines = [json.loads(step) for step in steps]
-    seed = "".join(json.dumps(line) + "\n" for line in lines).encode()
+def documented_logs():
+    return re.findall(r"(?s)```json\n(.*?)```", (ROOT / "docs/protocol-log.md").read_text())
+
+
+def test_the_replicators_protocol_logs():
+    seed = documented_logs()[0].encode()
     fuzz(seed, as_text(lambda text: parse_log([("log", text)])), LogError, 500)
+
+
+def test_totally_ordered_logs():
+    seed = documented_logs()[1].encode()
+    fuzz(seed, as_text(lambda text: parse_ordered("log", text)), LogError, 1000)
+
+
+@pytest.mark.parametrize("damaged", ["trace", "store"])
+def test_audited_traces_and_their_stores(tmp_path, damaged):
+    trace, store = tmp_path / "trace", tmp_path / "store"
+    lines = [b'{"order":%d}' % number for number in range(4)]
+    with Trace(trace, FileStore(store)) as observer:
+        for line in lines:
+            observer.append(line)
+            observer.commit()
+
+    def parse(data):
+        (tmp_path / damaged).write_bytes(data)
+        verdict = audit(trace, FileStore(store)).verdict
+        if verdict == "intact":
+            assert trace.read_bytes().split() == lines
+        else:
+            raise ObserverError(verdict)
+
+    fuzz((tmp_path / damaged).read_bytes(), parse, ObserverError, 1000)
 
 
 def test_tlc_configurations():
