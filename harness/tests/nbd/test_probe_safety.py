@@ -83,8 +83,17 @@ def test_a_server_that_escapes_the_kill_is_refused_and_ended(lab, command):
 
 
 def test_a_server_that_forks_within_its_group_is_killed_with_it(lab):
-    assert probe(lab.uri, f"{lab.nbdkit('unsafe')} &").result.verdict == "violation"
+    # Not nbdkit: 1.32 may stop when the shell that started it ends.
+    forked = f"{lab.mock('disk=nth-flush-ignored')} &"
+    assert probe(lab.uri, forked).result.verdict == "violation"
     assert not lab.survivors()
+
+
+def test_an_error_quotes_only_what_the_last_start_printed(lab):
+    once = f"test -e {lab.folder}/ran && echo second && exit 1; touch {lab.folder}/ran; echo first"
+    with pytest.raises(SetupError) as caught:
+        probe(lab.uri, f"{once}; {lab.mock()}")
+    assert str(caught.value).endswith("\n  | second")
 
 
 def test_a_server_that_does_not_come_back_is_an_error_and_the_history_is_kept(lab):

@@ -35,7 +35,7 @@ class Server:
         self._ever_started = False
 
     async def __aenter__(self) -> Self:
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._keeper = subprocess.Popen(
             [sys.executable, "-I", "-S", keeper.__file__, self._command],
             stdin=subprocess.PIPE,
@@ -63,6 +63,7 @@ class Server:
             )
         await sockets.remove_stale_socket(self._uri)
         self._log.truncate(0)
+        self._log.seek(0)  # the server shares this offset
         self._group = int(self._ask("start"))
         self._ever_started = True
         failure = "no answer"
