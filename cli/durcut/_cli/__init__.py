@@ -2,7 +2,7 @@
 
 import atexit
 import gc
-import importlib
+import importlib.util
 import io
 import keyword
 import os
@@ -34,6 +34,10 @@ COMMANDS = (
     "sim",
     "conform",
     "verify",
+    "mutate",
+    "new",
+    "explain",
+    "report",
     "doctor",
 )
 
@@ -46,6 +50,8 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+        if not importlib.util.find_spec(f"{__name__}.{module}"):
+            return None
         command: click.Command = importlib.import_module(f"{__name__}.{module}").command
         return command
 

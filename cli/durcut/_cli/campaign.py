@@ -24,7 +24,7 @@ from durcut._cli.guest_options import (
     fault_option,
     printable_lines,
 )
-from durcut._cli.report import printable
+from durcut._cli.result_text import printable
 from durcut._cli.status import BadInput, Status
 from durcut.harness._ace import workloads
 from durcut.harness._ace.trial import FILESYSTEMS

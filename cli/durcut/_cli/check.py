@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from durcut._cli import check_model, html, quantities, report, text_timeline
+from durcut._cli import check_model, html, quantities, result_text, text_timeline
 from durcut._cli.check_progress import progress
 from durcut._cli.status import OF_VERDICT, BadInput, Status, worst
 from durcut.checker import MODELS, GeneralResult, HistoryError, ModelError, Result
@@ -146,9 +146,9 @@ def _judge(
 
 def _print(history: Opened, result: Result | GeneralResult, options: Options) -> None:
     if options.as_json:
-        click.echo(json.dumps(report.as_json(result)))
+        click.echo(json.dumps(result_text.as_json(result)))
     else:
-        click.echo(report.text(result, text_timeline.draw))
+        click.echo(result_text.text(result, text_timeline.draw))
 
 
 def _write_files(history: Opened, result: Result | GeneralResult, options: Options) -> None:
@@ -182,7 +182,7 @@ def _certifier() -> Callable[..., Result]:
 
 
 def _print_error(error: HistoryError, model: str | None, as_json: bool) -> None:
-    click.echo(f"Error: {report.printable(str(error))}", err=True)
+    click.echo(f"Error: {result_text.printable(str(error))}", err=True)
     if as_json:
         fields = {"file": error.file, "model": model, "verdict": "error", "line": error.line}
         click.echo(json.dumps(fields | {"error": error.cause}))
@@ -205,5 +205,5 @@ def _write_witness(path: str, witness: str) -> None:
         with click.open_file(path, "w", encoding="utf-8") as file:
             file.write(witness)
     except OSError as error:
-        cause = f"cannot write the witness to {report.printable(path)}: {error.strerror}"
+        cause = f"cannot write the witness to {result_text.printable(path)}: {error.strerror}"
         raise BadInput(cause) from None

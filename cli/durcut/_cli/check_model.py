@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 
 import click
 
-from durcut._cli.report import printable
+from durcut._cli.result_text import printable
 from durcut._cli.status import BadInput
 from durcut.checker import GENERAL_MODELS, MODELS, ModelError
 from durcut.checker._general import GeneralModel, Written

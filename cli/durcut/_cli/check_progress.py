@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from durcut._cli.report import printable
+from durcut._cli.result_text import printable
 
 QUIET_SECONDS = 0.5
 

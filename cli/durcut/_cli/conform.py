@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from durcut._cli import quantities
-from durcut._cli.report import printable
+from durcut._cli.result_text import printable
 from durcut._cli.status import BadInput, Status
 from durcut.harness._claims.claim import ClaimError
 from durcut.harness._conform import story

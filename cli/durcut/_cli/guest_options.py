@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from durcut._cli import quantities
-from durcut._cli.report import printable
+from durcut._cli.result_text import printable
 from durcut._cli.status import BadInput
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._vm.faults import Fault, parse_fault

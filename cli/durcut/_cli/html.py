@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from durcut._cli import report
+from durcut._cli import result_text
 from durcut._cli.status import BadInput
 from durcut.checker import GeneralResult, HistoryError, Result
 from durcut.checker._snapshot import Snapshot
@@ -82,7 +82,7 @@ def _page(history: str | Snapshot, result: Result | GeneralResult, memory: int |
 
 def _notes(result: Result | GeneralResult) -> list[str]:
     """What the terminal says under the verdict."""
-    return [line.strip() for line in report.text(result).split("\n")[1:]]
+    return [line.strip() for line in result_text.text(result).split("\n")[1:]]
 
 
 def _untold(result: Result | GeneralResult, violating: int, noun: str) -> list[str]:

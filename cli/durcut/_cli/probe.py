@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
-from durcut._cli import quantities, report
+from durcut._cli import quantities, result_text
 from durcut._cli.status import OF_VERDICT, BadInput, Status
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._probe import CRASHES, PATIENCE, SECONDS, Interrupted, Outcome, probe
@@ -134,7 +134,7 @@ def command(context: click.Context, /, **options: Any) -> None:
     except SetupError as error:
         if run.as_json:
             click.echo(json.dumps({"uri": run.target, "verdict": "error", "error": str(error)}))
-        raise BadInput("\n".join(map(report.printable, str(error).split("\n")))) from None
+        raise BadInput("\n".join(map(result_text.printable, str(error).split("\n")))) from None
     except Interrupted as interruption:
         sys.exit(128 + interruption.number)
     click.echo(run.json_of(outcome) if run.as_json else run.text_of(outcome))
@@ -231,7 +231,7 @@ class _Invocation:
                 "`| ssh HOST 'cat > run.log'`, or name a file on another disk with -o"
             )
         output = None if self.output == Path("-") else self.output
-        then = report.printable(
+        then = result_text.printable(
             shlex.join(["durcut", "probe", self.target, "--read-back", str(output or "LOG")])
         )
         crash = self._command("--crash-command", self.crash_command) if self.crash_command else None
@@ -265,17 +265,19 @@ class _Invocation:
         file = outcome.history and str(outcome.history)
         extra = {"file": file, "uri": self.target, "seed": outcome.seed}
         disks = {"disks": [asdict(settings) for settings in self.disks]}
-        return json.dumps(report.as_json(outcome.result) | extra | disks)
+        return json.dumps(result_text.as_json(outcome.result) | extra | disks)
 
     def text_of(self, outcome: Outcome) -> str:
         # The report's advice on an undecided check names options that the probe does not have.
         result = outcome.result
-        warnings = tuple(map(report.printable, result.warnings))
-        verdict, *rest = report.text(replace(result, undecided=None, warnings=warnings)).split("\n")
+        warnings = tuple(map(result_text.printable, result.warnings))
+        verdict, *rest = result_text.text(replace(result, undecided=None, warnings=warnings)).split(
+            "\n"
+        )
         why = [f"  {result.undecided.reason}"] if result.undecided else []
         notes = [f"  note: --seed {outcome.seed} repeats the workload"]
         if self.log and Path(self.target).is_dir():
-            notes.append(f"  note: you may now remove {report.printable(self.disks[0].name)}")
+            notes.append(f"  note: you may now remove {result_text.printable(self.disks[0].name)}")
         return "\n".join([verdict, *why, *rest, *notes])
 
     def _command(self, option: str, text: str) -> UserCommand:
@@ -284,7 +286,7 @@ class _Invocation:
     def _describe(self, settings: Settings) -> None:
         self.disks.append(settings)
         if not self.as_json:
-            click.echo("\n".join(map(report.printable, settings.lines())), err=self.manual)
+            click.echo("\n".join(map(result_text.printable, settings.lines())), err=self.manual)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from durcut._cli.check_progress import progress
-from durcut._cli.report import printable
+from durcut._cli.result_text import printable
 from durcut._cli.status import BadInput, Status
 from durcut.model._rollbaccine.broken import BROKEN, CORES
 from durcut.model._rollbaccine.sim.parameters import READS, REPLICATIONS, Fixed

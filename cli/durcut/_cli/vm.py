@@ -14,9 +14,9 @@ from typing import Any
 
 import click
 
-from durcut._cli import report
+from durcut._cli import result_text
 from durcut._cli.guest_options import as_typed, chosen, disk_options, fault_option, printable_lines
-from durcut._cli.report import printable
+from durcut._cli.result_text import printable
 from durcut._cli.status import BadInput, Status
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._tools.signals import Interrupted, until_signal
@@ -138,7 +138,7 @@ def _json(name: str, outcome: Outcome, again: str) -> dict[str, object]:
         "seed": outcome.seed,
         "verdict": outcome.verdict,
         "broken": outcome.broken,
-        **{key: None if r is None else report.as_json(r) for key, r in histories.items()},
+        **{key: None if r is None else result_text.as_json(r) for key, r in histories.items()},
         "application": {
             "verdict": outcome.application,
             "reason": outcome.broken_promise or None,
@@ -159,7 +159,7 @@ def _lines(scenario: Scenario, outcome: Outcome, again: str) -> Iterator[str]:
     yield from (f"  {step}" for step in outcome.story)
     for label, result in (("history", outcome.history), ("guest's history", outcome.guest_history)):
         if result is not None:
-            yield f"\n{report.text(replace(result, file=label))}"
+            yield f"\n{result_text.text(replace(result, file=label))}"
     if scenario.scripts:
         promises = f"{outcome.checked:,} of {outcome.acknowledged:,} acknowledgements"
         yield f"\napplication: {outcome.application}"

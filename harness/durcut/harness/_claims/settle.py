@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from durcut.harness._claims import cache, record
+from durcut.harness._claims import cache, latest, record
 from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome
 from durcut.harness._tools.process import Deadline, OutOfTime
 from durcut.harness._tools.programs import ToolMissing
@@ -70,7 +70,10 @@ def _decide(check: Check, options: Options, cancelled: threading.Event) -> Repor
     if entry and options.use_cache and on_record and (outcome := cache.recall(entry)):
         return Report(claim, outcome, cached=True)
 
+    start = time.monotonic()
     report = Report(claim, _run(check, cancelled))
+    if not cancelled.is_set():
+        latest.note(claim, report.outcome, inputs, tool, time.monotonic() - start)
     if entry:
         cache.remember(entry, report.outcome)
     try:
