@@ -10,12 +10,20 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 _BUNDLED = _PACKAGE / "_suite"  # setup.py fills it, in a wheel only
 _CHECKOUT = None if _BUNDLED.is_dir() else _PACKAGE.parents[2]
 
-# The top-level folders that may hold claims. setup.py bundles the same ones.
+# The top-level folders that may hold claims. setup.py bundles them, and the docs.
 _SUITE = ("specs", "proofs", "traces", "model", "harness")
 
 
 def suite_root() -> Path:
     return _CHECKOUT or _BUNDLED
+
+
+def source(name: str) -> Path:
+    """The file that a checkout has at `name`, such as `model/durcut/model/dog.py`."""
+    _, *inside = Path(name).parts
+    if _CHECKOUT is None and inside[:1] == ["durcut"]:
+        return _PACKAGE.parents[1].joinpath(*inside)
+    return suite_root() / name
 
 
 def suite() -> list[Path]:
