@@ -5,6 +5,8 @@ import json
 from typing import Any
 from urllib.parse import urlsplit
 
+from ._cause import cause
+
 _SECONDS = 10
 
 
@@ -36,7 +38,7 @@ class Etcd:
                     return answer
                 failure = f"status {response.status}, {body[:200].decode(errors='replace')}"
             except (OSError, http.client.HTTPException, ValueError) as error:
-                failure = getattr(error, "strerror", None) or str(error) or "no answer"
+                failure = cause(error)
             finally:
                 if connection is not self._kept:
                     connection.close()

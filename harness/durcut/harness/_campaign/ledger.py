@@ -12,6 +12,8 @@ from pathlib import Path
 
 import msgspec
 
+from durcut.model._files import write_all
+
 from .._nbd.errors import SetupError, cause
 from .._tools import folders
 from .campaign import Campaign, Finding
@@ -51,7 +53,7 @@ class Ledger:
                 for name, content in (finding.files | files).items():
                     folders.write_atomically(self.evidence(finding.job) / Path(name).name, content)
         kept = [replace(finding, files={}) for finding in findings]
-        os.write(self._descriptor, msgspec.json.Encoder().encode_lines(kept))
+        write_all(self._descriptor, msgspec.json.Encoder().encode_lines(kept))
         os.fsync(self._descriptor)
         self.findings.update((finding.job, finding) for finding in kept)
 
@@ -81,7 +83,7 @@ def opened(
             shutil.rmtree(folder / _FAILURES, ignore_errors=True)
             whole = msgspec.json.encode(header)
             os.ftruncate(descriptor, 0)
-            os.write(descriptor, whole + b"\n")
+            write_all(descriptor, whole + b"\n")
         os.ftruncate(descriptor, len(whole) + 1)  # an interruption can leave half a line
         ledger = Ledger(folder, descriptor, findings, again)
         # An old pass must not stand in for a run, after a change to the server under test.

@@ -10,6 +10,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from durcut.model._files import sync
+
 from .._nbd.errors import CONNECTION_LOST, ProtocolError, SetupError, cause
 from .._nbd.uri import parse_uri
 from . import vacancy
@@ -151,7 +153,7 @@ class Target:
                         file.write(bytes(min(KIB * KIB, size - at)))
                     file.flush()
                     os.fsync(file.fileno())
-                    _sync_folder(self.name)
+                    sync(self.name)
                 except OSError:
                     self.remove_scratch()
                     raise
@@ -159,14 +161,6 @@ class Target:
             raise SetupError(
                 f"cannot make a scratch file of {size:,} bytes in {self.name}: {cause(error)}"
             ) from None
-
-
-def _sync_folder(name: str) -> None:
-    fd = os.open(name, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        os.fsync(fd)
-    finally:
-        os.close(fd)
 
 
 def _unit(fd: int, settings: Settings) -> int:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from .. import _nbd as nbd
+from .._cause import cause
+from .._files import sync, write_all_at
 from .._nbd_uri import parse_uri
 from .._rollbaccine.runtime.client import Client
-from .._rollbaccine.runtime.errors import cause
-from .._rollbaccine.runtime.stored import sync_folder
 from .._trusted import StorageError
 
 
@@ -77,7 +77,7 @@ class FileDevice(_Closing):
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if size and not self.size:
                 self._file.truncate(size)
-                sync_folder(Path(path).parent)
+                sync(Path(path).parent)
         except OSError as error:
             self.close()
             reason = "it is open elsewhere" if isinstance(error, BlockingIOError) else cause(error)
@@ -91,9 +91,7 @@ class FileDevice(_Closing):
         return os.pread(self._descriptor(), length, offset)
 
     def write(self, offset: int, data: bytes) -> None:
-        while data:
-            written = os.pwrite(self._descriptor(), data, offset)
-            offset, data = offset + written, data[written:]
+        write_all_at(self._descriptor(), data, offset)
 
     def flush(self) -> None:
         os.fsync(self._descriptor())

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from .._rollbaccine.runtime.errors import SetupError, cause
+from .._cause import cause
+from .._rollbaccine.runtime.errors import SetupError
 from .._rollbaccine.runtime.tee import SimulatedTee
 from .._trusted import StorageError, Tampered
 from .channel import Channel, Enclave, Hello

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._rollbaccine.runtime.errors import cause
+from .._cause import cause
 
 
 class ObserverError(Exception):

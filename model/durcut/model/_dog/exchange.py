@@ -8,7 +8,7 @@ from typing import NamedTuple, SupportsIndex
 
 import h11
 
-from .._rollbaccine.runtime.errors import cause
+from .._cause import cause
 from .gate import Gate
 
 PIECE = 1 << 16  # the most bytes that are read, and so logged, at once

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import NoReturn
 from urllib.parse import urlsplit
 
+from .._cause import cause
 from .._rollbaccine.runtime.addresses import address_of, listen_tcp
-from .._rollbaccine.runtime.errors import SetupError, cause
+from .._rollbaccine.runtime.errors import SetupError
 from .._rollbaccine.runtime.signals import on_stop_signal
 from .errors import ObserverError, failing_to
 from .exchange import PIECE, Session, Upstream

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from urllib.parse import quote
 
 from .._etcd import Etcd, EtcdError
-from .._rollbaccine.runtime.stored import sync_folder
+from .._files import sync, write_all
 from .core.records import ORIGIN, Record
 from .encoding import OPENING, damaged, decode, encode
 from .errors import ObserverError, failing_to
@@ -52,7 +52,7 @@ class FileStore:
         with failing_to(f"write {self}"):
             if self._descriptor is None:
                 self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o644)
-                sync_folder(self.path.resolve().parent)
+                sync(self.path.resolve().parent)
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)
             try:
                 return self._append(self._descriptor, record)
@@ -105,12 +105,6 @@ def _is_torn(line: bytes, previous: Record) -> bool:
     written = line.rstrip(b"\0")
     is_ours = OPENING.startswith(written[: len(OPENING)]) and bool(written or previous.index)
     return is_ours and b"}" not in written[:-1] and not line.endswith((b"\n", b"}"))
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    rest = memoryview(data)
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]
 
 
 class EtcdStore:

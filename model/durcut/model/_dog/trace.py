@@ -10,13 +10,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, Self, get_args
 
-from .._rollbaccine.runtime.stored import sync_folder
+from .._files import sync, write_all
 from .core.observer import Commit, Effect, Observer, Sync, Trim, Write
 from .core.records import ORIGIN, Record
 from .entries import LONGEST_ENTRY, can_be_first
 from .errors import ObserverError, failing_to
 from .report import Inspection
-from .stores import FileStore, Store, write_all
+from .stores import FileStore, Store
 
 IfExists = Literal["refuse", "overwrite", "append"]
 
@@ -202,7 +202,7 @@ class Trace:
         os.ftruncate(self._descriptor, self._kept)
         if self._kept and not self._latest.endswith(b"\n"):
             write_all(self._descriptor, b"\n")
-        sync_folder(self.path.resolve().parent)
+        sync(self.path.resolve().parent)
 
     def _set_tail_aside(self) -> None:
         self.set_aside = self.path.with_name(f"{self.path.name}.unconfirmed")

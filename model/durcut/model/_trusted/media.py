@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
+from .._cause import cause
+from .._files import create_private, replace_file, sync
 from .errors import StorageError
 
 _NAME = re.compile(r"\w[\w.-]{0,199}", re.ASCII)
@@ -71,7 +73,7 @@ class Folder:
         self._listed: set[str] = set()  # files whose entries in the folder are known to be durable
         with reported("make the folder", self.path):
             self.path.mkdir(parents=True, exist_ok=True)
-            _sync(self.path.parent)
+            sync(self.path.parent)
 
     def names(self) -> list[str]:
         with reported("list", self.path):
@@ -91,20 +93,23 @@ class Folder:
                 return file.read(length if size is None else min(size, length))
 
     def write(self, name: str, offset: int, data: bytes) -> None:
-        with self._using("write", name) as path, open(path, "r+b", opener=_create) as file:
+        with self._using("write", name) as path, open(path, "r+b", opener=create_private) as file:
             file.seek(offset)
             file.write(data)
 
     def truncate(self, name: str, size: int) -> None:
-        with self._using("truncate", name) as path, open(path, "r+b", opener=_create) as file:
+        with (
+            self._using("truncate", name) as path,
+            open(path, "r+b", opener=create_private) as file,
+        ):
             file.truncate(size)
 
     def sync(self, name: str) -> None:
         with self._using("flush", name) as path:
             if path.exists():
-                _sync(path)
+                sync(path)
                 if name not in self._listed:
-                    _sync(self.path)
+                    sync(self.path)
                     self._listed.add(name)
 
     def replace(self, name: str, data: bytes) -> None:
@@ -115,7 +120,7 @@ class Folder:
         with self._using("delete", name) as path:
             path.unlink(missing_ok=True)
             self._listed.discard(name)
-            _sync(self.path)
+            sync(self.path)
 
     @contextmanager
     def _using(self, verb: str, name: str) -> Iterator[Path]:
@@ -129,32 +134,10 @@ def reported(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StorageError(f"cannot {verb} {path}: {error.strerror or error}") from None
-
-
-def replace_file(path: Path, data: bytes) -> None:
-    """Atomic and durable."""
-    draft = path.with_name(f".{path.name}.new")
-    with open(draft, "wb", opener=_create) as file:
-        file.write(data)
-    _sync(draft)
-    draft.replace(path)
-    _sync(path.parent)
+        raise StorageError(f"cannot {verb} {path}: {cause(error)}") from None
 
 
 def _checked(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise ValueError(f"bad file name {name!r}; use letters, digits, '.', '_' and '-'")
     return name
-
-
-def _create(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -9,9 +9,10 @@ from typing import Literal, Self
 
 import msgspec
 
+from .._files import replace_file
 from .counter import Counter, Counters, Hardware, Mark
 from .errors import StorageError
-from .media import replace_file, reported
+from .media import reported
 from .sealer import NONCE_SIZE
 
 

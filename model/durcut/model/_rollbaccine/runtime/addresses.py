@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .errors import SetupError, cause
+from ..._cause import cause
+from .errors import SetupError
 
 _MAX_SOCKET_PATH = 107
 

@@ -11,8 +11,9 @@ from typing import Literal
 
 import msgspec
 
+from ..._cause import cause
 from .addresses import listen_unix, short_path
-from .errors import Refused, SetupError, Unreachable, cause, raise_if_error
+from .errors import Refused, SetupError, Unreachable, raise_if_error
 from .events import Event, Say, event
 from .layout import Layout
 

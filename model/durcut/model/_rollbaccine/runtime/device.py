@@ -6,8 +6,10 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..._cause import cause
+from ..._files import sync
 from . import stored
-from .errors import SetupError, cause
+from .errors import SetupError
 from .stores import EtcdStore, FileStore, Store
 from .tee import IMAGE, SimulatedTee, Tee
 
@@ -66,7 +68,7 @@ class Trusted:
                 draft.rename(folder)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
-            stored.sync_folder(folder.parent)
+            sync(folder.parent)
         except OSError as error:
             raise SetupError(f"cannot create {folder}: {cause(error)}") from None
         return cls(folder)

@@ -15,11 +15,13 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+from ..._cause import cause
+from ..._files import sync, write_all_at
 from ..core.cipher import HASH_SIZE
 from ..core.effects import DiskRead, DiskScan, DiskWrite
 from . import stored
 from .device import BLOCK_SIZE, Device
-from .errors import SetupError, cause
+from .errors import SetupError
 
 HEADER_SIZE = BLOCK_SIZE
 FILES = ("pages", "hashes", "tree")
@@ -27,12 +29,6 @@ _COPY_SIZE = 1 << 20
 _OPEN = os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK
 
 Operation = DiskWrite | DiskRead | DiskScan
-
-
-def write_all(descriptor: int, data: bytes, offset: int) -> None:
-    written = os.pwrite(descriptor, data, offset)
-    while written < len(data):
-        written += os.pwrite(descriptor, data[written:], offset + written)
 
 
 class DiskFile:
@@ -87,7 +83,7 @@ class DiskFile:
         return data.ljust(length, b"\0")
 
     def write(self, offset: int, data: bytes) -> None:
-        write_all(self._descriptor, data, HEADER_SIZE + offset)
+        write_all_at(self._descriptor, data, HEADER_SIZE + offset)
 
     def sync(self) -> None:
         """Makes it durable under its own name, even if it was deleted or replaced while open."""
@@ -109,7 +105,7 @@ class DiskFile:
         try:
             for at in range(0, self._length, _COPY_SIZE):
                 data = self.read(at, min(_COPY_SIZE, self._length - at))
-                write_all(copy, data, HEADER_SIZE + at)
+                write_all_at(copy, data, HEADER_SIZE + at)
             draft.replace(self.path)
             os.dup2(copy, self._descriptor, inheritable=False)
         finally:
@@ -191,7 +187,7 @@ class Disk:
         self._hashes.write(0, hashes)
         self._hashes.sync()
         for folder in (self.folder, self.folder.parent):
-            stored.sync_folder(folder)
+            sync(folder)
 
     def _take_folder(self) -> None:
         if self._lock is None:

@@ -24,8 +24,3 @@ def raise_if_error(told: Event) -> None:
     for error in (SetupError, Refused, Unreachable):
         if told["event"] == error.__name__:
             raise error(told["message"])
-
-
-def cause(error: BaseException) -> str:
-    """The reason alone, without Python's `[Errno 2]` and repeated file name."""
-    return getattr(error, "strerror", None) or str(error) or "no answer"

@@ -14,9 +14,10 @@ from dataclasses import dataclass
 
 import msgspec
 
+from ..._cause import cause
 from ..core.messages import MATCHMAKER
 from . import locks
-from .errors import SetupError, cause
+from .errors import SetupError
 from .host import Tuning
 from .layout import Layout
 from .network import new_name

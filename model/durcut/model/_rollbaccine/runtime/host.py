@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..._cause import cause
 from ..core.effects import Effects
 from ..core.messages import MATCHMAKER, Message
 from ..core.node import Node
@@ -20,7 +21,7 @@ from . import wire
 from .addresses import address_of, listen_tcp
 from .device import BLOCK_SIZE, Device, Trusted
 from .disk import Disk, Operation
-from .errors import SetupError, Unreachable, cause
+from .errors import SetupError, Unreachable
 from .link import Identity, Link
 from .nbd_server import NbdServer
 from .network import Network

@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TypeVar
 
+from ..._cause import cause
 from ..core.messages import MATCHMAKER
 from . import wire
 from .addresses import split_address
-from .errors import SetupError, Unreachable, cause
+from .errors import SetupError, Unreachable
 from .link import SEND_LIMIT, Handler, Identity, Link
 
 _T = TypeVar("_T")

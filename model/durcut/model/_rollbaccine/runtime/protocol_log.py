@@ -7,8 +7,10 @@ from pathlib import Path
 
 import msgspec
 
+from ..._cause import cause
+from ..._files import write_all
 from ..core.effects import Step
-from .errors import SetupError, cause
+from .errors import SetupError
 
 _ENCODER = msgspec.json.Encoder()
 
@@ -50,8 +52,7 @@ class ProtocolLog:
                 self._descriptor = os.open(self._path, flags, 0o666)
                 if not os.fstat(self._descriptor).st_size:
                     lines = _ENCODER.encode_lines([self._header]) + lines
-            while lines:
-                lines = lines[os.write(self._descriptor, lines) :]
+            write_all(self._descriptor, lines)
         except OSError as error:
             # To stop instead would fail every node at once, and lose the device for a log.
             with suppress(OSError):

@@ -1,6 +1,5 @@
 """Trusted files: JSON with a format, a version and a checksum, replaced whole or not at all."""
 
-import os
 from codecs import BOM_UTF8
 from hashlib import sha256
 from pathlib import Path
@@ -8,7 +7,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from .errors import SetupError, cause
+from ..._cause import cause
+from ..._files import replace_file
+from .errors import SetupError
 
 VERSION = 1
 _T = TypeVar("_T")
@@ -57,21 +58,7 @@ def read(path: Path, kind: type[_T]) -> _T:
 
 
 def write(path: Path, content: object) -> None:
-    draft = path.with_name(path.name + ".new")
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(encode(content))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    sync_folder(path.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    replace_file(path, encode(content))
 
 
 def _checksum(plain: object) -> str:

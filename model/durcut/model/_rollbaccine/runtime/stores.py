@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from ..._cause import cause
 from ..._etcd import Etcd, EtcdError
 from ..core.matchmaker import State
 from . import stored
-from .errors import SetupError, Unreachable, cause
+from .errors import SetupError, Unreachable
 
 _LOST = "without it no disk can be shown to be fresh"
 

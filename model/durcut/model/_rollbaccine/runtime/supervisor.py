@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
+from ..._cause import cause
 from ..core.messages import MATCHMAKER
 from . import admission, control, locks, wire
 from .addresses import Door
 from .device import Trusted, check_node_count, new_device
 from .disk import FILES
-from .errors import Refused, SetupError, Unreachable, cause
+from .errors import Refused, SetupError, Unreachable
 from .events import Alarm, Event, Narrator, Say, event
 from .fleet import POLL_SECONDS, SUPERVISOR_LOCK, Fleet
 from .host import Tuning
@@ -63,8 +64,8 @@ async def serve(folder: Path, options: Options, say: Say) -> None:
         try:
             await Supervisor(layout, keeper, options.auto_recover, say).run(stop, lock)
         except SetupError:
-            if is_new and not trusted.store().load().state.issued:  # so that --size may change
-                _undo_creation(layout, disks)
+            if is_new and layout.trusted.exists() and not trusted.store().load().state.issued:
+                _undo_creation(layout, disks)  # so that --size may change
             raise
         finally:
             door.remove()

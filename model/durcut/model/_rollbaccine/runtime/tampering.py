@@ -8,10 +8,11 @@ import re
 import shutil
 from pathlib import Path
 
+from ..._cause import cause
 from . import stored
 from .device import BLOCK_SIZE
 from .disk import FILES, HEADER_SIZE
-from .errors import SetupError, cause
+from .errors import SetupError
 from .fleet import Run
 from .layout import Layout, disks_in_use, resolve
 from .stores import Store
