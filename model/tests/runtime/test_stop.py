@@ -122,3 +122,15 @@ def test_sigterm_during_the_first_ballot_leaves_a_device_that_starts(rig):
     assert rig.processes() == []
     rig.serve(size="64M")
     assert rig.read(0, 4) == bytes(4)
+
+
+def test_a_stop_waits_for_a_folder_that_was_moved_and_not_for_one_that_was_deleted(rig):
+    server = rig.serve()
+    moved = rig.device.rename(rig.folder / "moved")
+    server.process.terminate()
+    server.expect("progress", "stopping: ")
+    assert server.process.poll() is None
+    shutil.rmtree(moved)
+    server.ends(2)
+    assert "trusted was deleted" in server.output
+    assert rig.processes() == []

@@ -5,6 +5,7 @@ any step may be interrupted, and another supervisor can finish the work.
 """
 
 import asyncio
+import os
 import signal
 import socket
 import time
@@ -37,6 +38,8 @@ class Keeper:
         self.view: View | None = None
         self.has_proposed = False  # until then, its nodes hold nothing that could be lost
         self._say = say
+        self._trusted = trusted.folder
+        self._trusted_inode = os.open(trusted.folder, os.O_RDONLY)  # tells a deletion from a move
         self._listener: socket.socket | None = None
         self._starting: set[str] = set()  # the names that have yet to answer
         self._may_rally_at = 0.0
@@ -173,6 +176,7 @@ class Keeper:
                     self.narrator.waiting(f"stopping: {waiting}")
                     await asyncio.sleep(POLL_SECONDS)
                 except (Unreachable, SetupError) as error:
+                    self._check_not_deleted()
                     self.narrator.waiting(f"stopping: {error}")
                     if not self.fleet.nodes():
                         raise
@@ -187,6 +191,11 @@ class Keeper:
         await self.fleet.end(*self.fleet.members)
         if self._listener:
             self._listener.close()
+        os.close(self._trusted_inode)
+
+    def _check_not_deleted(self) -> None:
+        if not os.fstat(self._trusted_inode).st_nlink and not self._trusted.exists():
+            raise SetupError(f"{self._trusted} was deleted, and no disk can be read without it")
 
     async def _step_to_stop(self) -> str:
         for label in self.fleet.members:
