@@ -39,6 +39,9 @@ def _split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
 @click.command(
     epilog="\b\nReadings of rollbaccine, all of which `published` stands for:\n"
     + "\n".join(f"  {name:4}{text}" for name, text in READINGS.items())
+    + "\n\n\b\nExample:\n"
+    "  durcut sim --system anchor --seed 3 -o run && durcut conform run\n"
+    "  durcut conform run.jsonl --spec my-proto/trace/TraceMyProto.tla"
 )
 @click.argument("logs", metavar="LOG...", nargs=-1, required=True)
 @click.option(

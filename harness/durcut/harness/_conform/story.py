@@ -10,7 +10,7 @@ _WIDEST_STEP = 300
 
 
 def tell(verdict: Verdict) -> list[str]:
-    against = "the repaired protocol"
+    against = verdict.own_spec or "the repaired protocol"
     if verdict.readings:
         against = f"reading{'s' * (len(verdict.readings) > 1)} {', '.join(verdict.readings)}"
     tally = f"{verdict.checked:,} of {verdict.steps:,} steps are allowed"

@@ -60,6 +60,7 @@ class Verdict:
     refusal: Refusal | None = None
     limit: str = ""  # what stopped TLC
     unchecked: tuple[str, ...] = ()  # each Action.field that the trace spec never reads
+    own_spec: str = ""  # the trace spec's name, unless it is one of ours
 
     @property
     def name(self) -> Literal["conforms", "violation", "undecided"]:

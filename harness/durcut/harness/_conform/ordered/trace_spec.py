@@ -42,6 +42,7 @@ class TraceSpec:
         table = beside.table("readings")
         self.readings = {name: _reading(table.table(name)) for name in table.unread()}
         above, suite = file.absolute().parent.parent, folders.suite_root() / "specs"
+        self.is_bundled = file.resolve().is_relative_to(suite)
         library = [above, above / "models", *beside.folders("library")]
         library += [suite / "trusted-log", suite / "block-device"]
         beside.finish()

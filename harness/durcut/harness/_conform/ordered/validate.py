@@ -157,6 +157,7 @@ class _Run:
             self._refusal() if is_refused else None,
             "" if is_settled else self.limit or "TLC stopped before the end of the log",
             tuple(sorted(unchecked)),
+            "" if self._trace.is_bundled else self._trace.root,
         )
 
     def _refusal(self) -> Refusal:
