@@ -7,12 +7,15 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 
 # A virtual environment holds absolute paths, so a moved or copied checkout must install again.
 ENVIRONMENT := .venv/installed-$(firstword $(shell pwd -P | cksum))
+# The system's packages are looked for again only when they, the search path or our needs change.
+FOUND := .cache/found/$(firstword $(shell { echo "$$PATH $(PYTHON)"; \
+	cat /var/lib/dpkg/status scripts/install_system.py Cargo.toml; } 2>&1 | cksum))
 NATIVE := checker/durcut/checker/_native
 EXTENSION := $(firstword $(wildcard $(NATIVE).*.so) $(NATIVE).so)
 RUST_SOURCES := Cargo.toml Cargo.lock checker/Cargo.toml checker/binding/Cargo.toml \
 	$(shell find checker/src checker/binding/src)
 
-.PHONY: check check-deep test lint bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences attack-table setup build help clean
+.PHONY: check check-deep test lint bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences attack-table release-record setup build help clean
 .NOTPARALLEL:
 
 check: needs-claims+nbd+coq+vm build ## Run every claim
@@ -65,10 +68,15 @@ bench-defences: build ## Simulate the counter protocols under contention, and dr
 attack-table: build ## Run the attacks, and write their tables into docs/attacks.md
 	$(VENV) -m durcut.harness._attack_table
 
+release-record: build ## Record the latest results in review/, for the site of an installed durcut
+	$(VENV) -m durcut.harness._review.release
+
 setup: needs-claims+nbd+coq+vm+test build ## Only install; leaves .venv/bin/durcut
 	@$(VENV) -m durcut.harness._tools.tlc_jar
 
+# Where Python may not write bytecode as it runs, each process would compile all of durcut again.
 build: needs-build $(EXTENSION) ## Install just enough for durcut check, record and probe
+	@$(VENV) -m compileall -qq $(wildcard */durcut) harness/tests/nbd/mock_disks.py || true
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -77,7 +85,8 @@ clean: ## Remove all that was built, fetched or cached
 	rm -rf .venv .cache build dist target *.egg-info $(NATIVE).*.so
 
 needs-%:
-	@$(PYTHON) scripts/install_system.py $(sort build $(subst +, ,$*))
+	@test -e $(FOUND)-$* || { $(PYTHON) scripts/install_system.py $(sort build $(subst +, ,$*)) \
+		&& mkdir -p $(dir $(FOUND)) && touch $(FOUND)-$*; }
 
 $(ENVIRONMENT): requirements-dev.txt
 	$(PYTHON) -m venv .venv
