@@ -13,7 +13,11 @@ class Status(IntEnum):
     UNDECIDED = 3
 
 
-OF_VERDICT = {"consistent": Status.OK, "violation": Status.VIOLATION, "undecided": Status.UNDECIDED}
+OF_VERDICT = {
+    **dict.fromkeys(("consistent", "holds", "conforms", "intact"), Status.OK),
+    **dict.fromkeys(("violation", "refused", "tampered"), Status.VIOLATION),
+    **dict.fromkeys(("undecided", "unconfirmed"), Status.UNDECIDED),
+}
 
 
 def worst(statuses: Iterable[Status]) -> Status:

@@ -1,0 +1,59 @@
+"""`durcut completion`, and the values that only durcut can complete."""
+
+import os
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import click
+from click.shell_completion import CompletionItem, get_completion_class
+
+from durcut._cli.options import example
+
+Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
+
+_VARIABLE = "_DURCUT_COMPLETE"
+
+
+@click.command(
+    "completion",
+    epilog=example(
+        'eval "$(durcut completion bash)"    # in ~/.bashrc',
+        'eval "$(durcut completion zsh)"     # in ~/.zshrc, after compinit',
+        "durcut completion fish | source     # in ~/.config/fish/config.fish",
+    ),
+)
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def command(context: click.Context, shell: str) -> None:
+    """Print the script that has a shell complete commands, options, files and claims."""
+    kind = get_completion_class(shell)
+    assert kind
+    click.echo(kind(context.find_root().command, {}, "durcut", _VARIABLE).source())
+
+
+def among(names: Callable[[click.Context], Iterable[str]], or_file: bool = False) -> Completer:
+    """For `shell_complete`. With `or_file`, what begins no name is taken for a path."""
+
+    def complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[CompletionItem]:
+        found = [CompletionItem(name) for name in names(ctx) if name.startswith(begun)]
+        return found or [CompletionItem(begun, type="file")] * or_file
+
+    return complete
+
+
+def _claim_ids(ctx: click.Context) -> Iterator[str]:
+    """Loading the claims, with their specs, would take seconds."""
+    from durcut.harness._tools import folders
+
+    # While an option awaits its value, Click leaves the arguments before it unparsed.
+    given = ctx.params.get("paths") or [word for word in ctx.args if os.path.exists(word)]
+    for path in map(Path, given or folders.suite()):
+        for file in sorted(path.rglob("claims.toml")) if path.is_dir() else [path]:
+            with suppress(OSError, ValueError, KeyError, TypeError):  # verify will report it
+                claims = tomllib.loads(file.read_text("utf-8-sig"))["claim"]
+                yield from (str(claim["id"]) for claim in claims)
+
+
+claim_ids = among(_claim_ids)

@@ -1,0 +1,36 @@
+"""Options that mean the same in every command, and the example that ends each one's help."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+
+# Only for the shell's completion: whatever opens the file says better what is wrong with it.
+FILE = click.Path(readable=False)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+force_option = click.option("--force", is_flag=True, help="Overwrite the output if it exists.")
+# For a command that always replaces its output, which it can make again from its input.
+needless_force_option = click.option("--force", is_flag=True, hidden=True, expose_value=False)
+
+
+def json_option(each: str = "") -> Callable[[Decorated], Decorated]:
+    what = f"one line of JSON for each {each}" if each else "the result as one line of JSON"
+    return click.option("--json", "as_json", is_flag=True, help=f"Print {what}.")
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Decorated], Decorated]:
+    def decorate(command: Decorated) -> Decorated:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def example(*lines: str) -> str:
+    """An epilog. The \\b keeps Click from wrapping it."""
+    return "\n  ".join(["\b\nExample:", *lines])
