@@ -30,11 +30,11 @@ def tell(states: Sequence[State], steps: Sequence[Step], show_start: bool = Fals
         lines.append("At the start:")
         lines += [f"  {name} = {_short(value)}" for name, value in sorted(states[0].items())]
     for number, (step, before, after) in enumerate(zip(steps, states, states[1:], strict=False), 1):
-        lines.append(f"{number:>{len(str(len(steps)))}}. {_sentence(step, before, after)}")
+        lines.append(f"{number:>{len(str(len(steps)))}}. {sentence_of(step, before, after)}")
     return lines
 
 
-def _sentence(step: Step, before: State, after: State) -> str:
+def sentence_of(step: Step, before: State, after: State) -> str:
     if step.sentence is None:
         return _plain(step, before, after)
     scope = {**before, **{f"{name}'": value for name, value in after.items()}, **step.arguments}

@@ -33,20 +33,17 @@ class Narrator:
     sentences: Mapping[str, str]
 
     def tell(self, behaviour: Behaviour, folder: Path, deadline: Deadline) -> list[str]:
-        states = states_of(behaviour)
-        replayed = self.replay(states, folder, deadline)
-        steps = [
+        lines = story.tell(states_of(behaviour), self.steps(behaviour, folder, deadline))
+        return lines + ending_of(behaviour)
+
+    def steps(self, behaviour: Behaviour, folder: Path, deadline: Deadline) -> list[story.Step]:
+        replayed = self.replay(states_of(behaviour), folder, deadline)
+        return [
             self._step(replayed[number])
             if number in replayed
             else story.Step(action, self.sentences.get(action))
             for number, action in enumerate(behaviour["actions"], 1)
         ]
-        lines = story.tell(states, steps)
-        if behaviour["loops_to"] is not None:
-            lines.append(f"Then it repeats from step {behaviour['loops_to'] + 1}, for ever.")
-        if behaviour["stutters"]:
-            lines.append("Then nothing more happens, for ever.")
-        return lines
 
     def replay(self, states: Sequence[State], folder: Path, deadline: Deadline) -> dict[int, Fired]:
         """The steps that the replay explains, by number. TLC's own names serve for the rest."""
@@ -129,6 +126,16 @@ def states_of(behaviour: Behaviour) -> list[State]:
     return [
         {name: parse_value(text) for name, text in state.items()} for state in behaviour["states"]
     ]
+
+
+def ending_of(behaviour: Behaviour) -> list[str]:
+    """How a counterexample to a liveness property goes on after its last step."""
+    lines = []
+    if behaviour["loops_to"] is not None:
+        lines.append(f"Then it repeats from step {behaviour['loops_to'] + 1}, for ever.")
+    if behaviour["stutters"]:
+        lines.append("Then nothing more happens, for ever.")
+    return lines
 
 
 def main_site(fired: Fired) -> Site:
