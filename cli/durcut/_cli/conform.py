@@ -1,7 +1,6 @@
 """`durcut conform`."""
 
 import json
-import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,9 +10,10 @@ from pathlib import Path
 
 import click
 
-from durcut._cli import quantities
+from durcut._cli import options, quantities
 from durcut._cli.result_text import printable
-from durcut._cli.status import BadInput, Status
+from durcut._cli.signals import exit_on_signals
+from durcut._cli.status import OF_VERDICT, BadInput, Status
 from durcut.harness._claims.claim import ClaimError
 from durcut.harness._conform import story
 from durcut.harness._conform.lines import LogError, read_files, shown
@@ -28,7 +28,6 @@ from durcut.harness._tools.process import Deadline
 from durcut.harness._tools.programs import ToolMissing
 from durcut.model._sim import registry
 
-_STATUS = {"conforms": Status.OK, "violation": Status.VIOLATION, "undecided": Status.UNDECIDED}
 _LEAST_MEMORY = 16 << 20
 
 
@@ -39,11 +38,13 @@ def _split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
 @click.command(
     epilog="\b\nReadings of rollbaccine, all of which `published` stands for:\n"
     + "\n".join(f"  {name:4}{text}" for name, text in READINGS.items())
-    + "\n\n\b\nExample:\n"
-    "  durcut sim --system anchor --seed 3 -o run && durcut conform run\n"
-    "  durcut conform run.jsonl --spec my-proto/trace/TraceMyProto.tla"
+    + "\n\n"
+    + options.example(
+        "durcut sim --system anchor --seed 3 -o run && durcut conform run",
+        "durcut conform run.jsonl --spec my-proto/trace/TraceMyProto.tla",
+    )
 )
-@click.argument("logs", metavar="LOG...", nargs=-1, required=True)
+@click.argument("logs", metavar="LOG...", nargs=-1, required=True, type=options.FILE)
 @click.option(
     "--reading",
     "readings",
@@ -58,9 +59,14 @@ def _split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A trace spec of your own, in place of the one for the system that the log names.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the verdict as one JSON object.")
+@options.json_option()
 @click.option(
-    "--timeout", metavar="TIME", default="10m", show_default=True, callback=quantities.seconds
+    "--timeout",
+    metavar="TIME",
+    default="10m",
+    show_default=True,
+    callback=quantities.seconds,
+    help="Past it, the verdict is undecided.",
 )
 @click.option(
     "--memory",
@@ -85,9 +91,7 @@ def command(
     """
     if memory < _LEAST_MEMORY:
         raise click.BadParameter("TLC needs at least 16M", param_hint="--memory")
-    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the temporary folder is removed
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda number, frame: sys.exit(128 + number))
+    exit_on_signals()
     deadline = Deadline(timeout)
     try:
         files = read_files([Path(log) for log in logs])
@@ -117,7 +121,7 @@ def command(
         click.echo(json.dumps({"logs": logs} | _as_json(verdict) | more))
     else:
         click.echo("\n".join(map(printable, story.tell(verdict))))
-    sys.exit(_STATUS[verdict.name])
+    sys.exit(OF_VERDICT[verdict.name])
 
 
 def _bundled_spec(log: OrderedLog) -> Path:
