@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -13,15 +15,28 @@ _CHECKOUT = None if _BUNDLED.is_dir() else _PACKAGE.parents[2]
 # The top-level folders that may hold claims. setup.py bundles them, and the docs.
 _SUITE = ("specs", "proofs", "traces", "model", "harness")
 
+_elsewhere: Path | None = None
+
 
 def suite_root() -> Path:
-    return _CHECKOUT or _BUNDLED
+    return _elsewhere or _CHECKOUT or _BUNDLED
+
+
+@contextmanager
+def suite_at(root: Path) -> Iterator[None]:
+    """Within this, another copy of the suite is the bundled one. The cache stays where it is."""
+    global _elsewhere
+    before, _elsewhere = _elsewhere, root
+    try:
+        yield
+    finally:
+        _elsewhere = before
 
 
 def source(name: str) -> Path:
     """The file that a checkout has at `name`, such as `model/durcut/model/dog.py`."""
     _, *inside = Path(name).parts
-    if _CHECKOUT is None and inside[:1] == ["durcut"]:
+    if suite_root() == _BUNDLED and inside[:1] == ["durcut"]:
         return _PACKAGE.parents[1].joinpath(*inside)
     return suite_root() / name
 

@@ -39,6 +39,13 @@ class Finished:
         return "\n".join(self.output.strip().splitlines()[-count:])
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def reaped(command: Sequence[str]) -> list[str]:
     """The command, under a parent that kills all that it started when standard input closes."""
     return [sys.executable, "-P", str(_REAPER), *command]

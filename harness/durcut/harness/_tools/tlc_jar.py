@@ -22,6 +22,12 @@ _fetching = threading.Lock()
 
 
 def digest(jar: Path) -> str:
+    found = jar.stat()
+    return _digest(jar, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+
+
+@cache  # every claim asks
+def _digest(jar: Path, stamp: tuple[int, ...]) -> str:
     return hashlib.sha256(jar.read_bytes()).hexdigest()
 
 
