@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome, Property
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Clause, Outcome, Property
 from durcut.harness._claims.fields import Fields
 from durcut.harness._conform.lines import LogError, read_files
 from durcut.harness._conform.ordered.log import OrderedLog, parse_ordered
@@ -13,6 +13,8 @@ from durcut.harness._conform.ordered.trace_spec import TraceSpec
 from durcut.harness._conform.ordered.validate import OrderedValidator
 from durcut.harness._conform.reports import TlcFailed
 from durcut.harness._conform.verdict import Verdict
+from durcut.harness._engines import tla_clauses
+from durcut.harness._engines.files import file_clause
 from durcut.harness._engines.shell import Command
 from durcut.harness._engines.sim import keys
 from durcut.harness._engines.sim.conform import CONFORMS, taken, unless_all_conform
@@ -35,6 +37,7 @@ class OwnLogs(Check):
         self.spec = fields.file("spec")
         self._command = Command(claim, fields) if fields.has("command") else None
         self._files = [] if self._command else fields.files("logs")
+        self.repeatable = not self._command
         self._readings = fields.texts("readings")
         self._guard = fields.text("guard") if claim.named else ""
         self._idle = () if claim.named else fields.texts("idle")
@@ -67,16 +70,22 @@ class OwnLogs(Check):
         return [Property(self.spec.stem, CONFORMS)]
 
     def inputs(self) -> Mapping[str, str] | None:
-        if self._command:
+        logs = self._command.inputs() if self._command else self._kept
+        if logs is None:
             return None
         settings = [self._readings, self._guard, self._idle, self._unchecked, self._least_steps]
-        code = digests("durcut.harness._conform")
-        return code | self._trace.inputs() | self._kept | {"claim": repr(settings)}
+        own = {f"logs: {name}": text for name, text in logs.items()} | {"claim": repr(settings)}
+        return digests("durcut.harness._conform") | self._trace.inputs() | own
+
+    def clauses(self) -> Mapping[str, Clause]:
+        trace, folder = self._trace, self.claim.folder
+        kept = {os.path.relpath(file, folder): file_clause("bounds", file) for file in self._files}
+        logs = self._command.clauses() if self._command else kept
+        return {**tla_clauses.clauses(trace.modules, trace.root, trace.config), **logs}
 
     def tool(self) -> str:
-        if self._command:
-            self._command.require_tools()
-        return tlc_version()
+        needed = self._command.tools() if self._command else []
+        return ", ".join([tlc_version(), *needed])
 
     def run(self, scratch: Path, deadline: Deadline) -> Outcome:
         logs = _parse(self._texts(scratch, deadline))
@@ -116,7 +125,8 @@ class OwnLogs(Check):
         if steps < self._least_steps:
             return Outcome("failed", f"vacuous: only {summary}", steps)
         if vacuous := keys.vacuity(actions, self._idle, self._trace.actions):
-            return Outcome("failed", vacuous, steps)
+            unfired = keys.unfired(actions, self._idle, self._trace.actions)
+            return Outcome("failed", vacuous, steps, unfired=unfired)
         if unchecked:
             reason = (
                 f"vacuous: the trace spec does not read {', '.join(sorted(unchecked))}. "

@@ -1,0 +1,1 @@
+"""The files that `durcut new` lays out."""
