@@ -9,27 +9,26 @@ from dataclasses import asdict
 
 import click
 
-from durcut._cli.status import BadInput, Status
+from durcut._cli.options import FILE, example, json_option
+from durcut._cli.status import OF_VERDICT, BadInput
 from durcut._cli.trusted_store import open_store, store_options
 from durcut.model.dog import ObserverError, Report, audit
 
-_STATUS = {"intact": Status.OK, "tampered": Status.VIOLATION, "unconfirmed": Status.UNDECIDED}
 
-
-@click.command("audit")
-@click.argument("history", type=click.Path(readable=False))
+@click.command(
+    "audit",
+    epilog=example(
+        "durcut audit run.jsonl --trusted-store /safe/run.store && durcut check run.jsonl"
+    ),
+)
+@click.argument("history", type=FILE)
 @store_options(required=True)
-@click.option("--json", "as_json", is_flag=True, help="Print the report as one line of JSON.")
+@json_option()
 def command(history: str, trusted_store: str, etcd: str | None, as_json: bool) -> None:
     """Check that a history is the one that was recorded.
 
     Holds a file of `durcut record` or `durcut observe` against its trusted store, and names the
     first line that was edited, moved, removed or added.
-
-    \b
-    Example:
-      durcut record --listen URI --upstream URI -o run.jsonl --trusted-store /safe/run.store
-      durcut audit run.jsonl --trusted-store /safe/run.store && durcut check run.jsonl
 
     Exit status: 0 intact, 1 tampered, 2 bad input or the wrong store, 3 intact but for last lines
     that a crash may have left.
@@ -42,7 +41,7 @@ def command(history: str, trusted_store: str, etcd: str | None, as_json: bool) -
         click.echo(json.dumps({"file": history, **asdict(report)}))
     else:
         click.echo("\n".join(_describe(history, report)))
-    sys.exit(_STATUS[report.verdict])
+    sys.exit(OF_VERDICT[report.verdict])
 
 
 def _describe(history: str, report: Report) -> Iterator[str]:

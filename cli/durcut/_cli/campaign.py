@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import signal
 import sys
 import tempfile
 import time
@@ -13,38 +12,36 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
+from durcut._cli import campaign_view as view
 from durcut._cli.guest_options import (
-    Decorated,
     as_typed,
     chosen,
     disk_options,
     fault_option,
-    printable_lines,
+    scenario_argument,
 )
-from durcut._cli.result_text import printable
-from durcut._cli.status import BadInput, Status
+from durcut._cli.options import FOLDER, Decorated, example, json_option, together
+from durcut._cli.result_text import printable_lines
+from durcut._cli.signals import exit_on_signals
+from durcut._cli.status import OF_VERDICT, BadInput
 from durcut.harness._ace import workloads
 from durcut.harness._ace.trial import FILESYSTEMS
 from durcut.harness._campaign import kinds, ledger, workers
-from durcut.harness._campaign.campaign import Campaign, Finding
-from durcut.harness._campaign.run import Summary, run
+from durcut.harness._campaign.campaign import Campaign
+from durcut.harness._campaign.run import run
 from durcut.harness._nbd.errors import SetupError
+from durcut.harness._tools import process
 from durcut.harness._vm import scenario_file
 from durcut.harness._vm.scenario import Disk, Scenario
 from durcut.model._rollbaccine.broken import CORES, REPAIRED
 
-_STATUS = {"holds": Status.OK, "violation": Status.VIOLATION, "undecided": Status.UNDECIDED}
-_MOST_TOLD = 5
 _MOST_JOBS = 10_000_000
-_LOG_SECONDS = 30
 _SHARED = {
     "output": click.option(
         "-o",
         "--output",
-        type=click.Path(file_okay=False, path_type=Path),
+        type=FOLDER,
         metavar="FOLDER",
         help="For the results. An unfinished campaign there is resumed.  [default: a new folder]",
     ),
@@ -60,16 +57,9 @@ _SHARED = {
     "scheduler": click.option(
         "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead."
     ),
-    "as_json": click.option(
-        "--json", "as_json", is_flag=True, help="Print a line of JSON per job, and one of totals."
-    ),
+    "as_json": json_option("job, and one of totals"),
 }
-
-
-def _shared_options(subcommand: Decorated) -> Decorated:
-    for option in reversed(_SHARED.values()):
-        subcommand = option(subcommand)
-    return subcommand
+_shared_options = together(*_SHARED.values())
 
 
 def _take_shared(options: dict[str, Any]) -> dict[str, Any]:
@@ -79,7 +69,12 @@ def _take_shared(options: dict[str, Any]) -> dict[str, Any]:
 def _runs_option(default: int) -> Callable[[Decorated], Decorated]:
     count = click.IntRange(1, _MOST_JOBS)
     return click.option(
-        "--runs", default=default, show_default=True, type=count, help="How many seeds to try."
+        "--runs",
+        default=default,
+        show_default=True,
+        type=count,
+        metavar="N",
+        help="How many seeds to try.",
     )
 
 
@@ -90,24 +85,24 @@ def _seed_option(meaning: str) -> Callable[[Decorated], Decorated]:
     )
 
 
-@click.group("campaign")
+@click.group(
+    "campaign",
+    epilog=example("durcut campaign ace --sample 20", "durcut campaign vm sqlite --runs 50"),
+)
 def command() -> None:
     """Run many independent crash tests, here or on a cluster.
 
     Each failure leaves its history, and one command that repeats it.
-
-    \b
-    durcut campaign ace --sample 20
-    durcut campaign vm sqlite --runs 50 --scheduler tcp://dask:8786
     """
 
 
-@command.command()
+@command.command(epilog=example("durcut campaign ace --length 2 --sample 20 -o results"))
 @click.option(
     "--length",
     default=1,
     show_default=True,
     type=click.IntRange(1, workloads.LONGEST),
+    metavar="N",
     help="The operations in a workload.",
 )
 @click.option(
@@ -118,7 +113,11 @@ def command() -> None:
     "--only", type=click.IntRange(0), metavar="N", help="Only the workload of this number."
 )
 @click.option("--list", "listing", is_flag=True, help="Print the workloads, and run nothing.")
-@click.option("--filesystem", type=click.Choice(list(FILESYSTEMS)), help="[default: ext4]")
+@click.option(
+    "--filesystem",
+    type=click.Choice(list(FILESYSTEMS)),
+    help="What the guest runs.  [default: ext4]",
+)
 @click.option("--no-rollback", is_flag=True, help="Only crash the disk, as for an ordinary one.")
 @disk_options
 @_shared_options
@@ -146,8 +145,13 @@ def ace(
     _conduct(campaign, jobs, lambda job: f"durcut campaign ace --only {job} {typed}", **shared)
 
 
-@command.command()
-@click.argument("name", metavar="SCENARIO")
+@command.command(
+    epilog=example(
+        "durcut campaign vm sqlite --runs 50",
+        "durcut campaign vm sqlite --runs 500 --scheduler tcp://HOST:8786",
+    )
+)
+@scenario_argument(required=True)
 @_runs_option(20)
 @_seed_option("The first.")
 @disk_options
@@ -169,7 +173,7 @@ def vm(name: str, runs: int, seed: int, **options: Any) -> None:
     _conduct(campaign, range(seed, seed + runs), again, **shared)
 
 
-@command.command()
+@command.command(epilog=example("durcut campaign sim --runs 2000 -j 2"))
 @_runs_option(10_000)
 @_seed_option("The first.")
 @click.option(
@@ -201,13 +205,13 @@ def _conduct(
 ) -> None:
     if scheduler and processes:
         raise BadInput("--jobs is for local processes, and --scheduler for a cluster; give one")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    exit_on_signals()
     start = time.monotonic()
     try:
         with ExitStack() as stack:
             if not scheduler:
-                campaign.prepare(_note)
-            cores = processes or (len(os.sched_getaffinity(0)) if campaign.can_overlap else 1)
+                campaign.prepare(view.note)
+            cores = processes or (process.cores() if campaign.can_overlap else 1)
             pool = stack.enter_context(
                 workers.cluster(scheduler) if scheduler else workers.local(cores)
             )
@@ -217,83 +221,12 @@ def _conduct(
             )
             resumed = sum(map(book.is_settled, jobs))
             if resumed:
-                _note(f"resuming, with {resumed:,} of {len(jobs):,} done")
+                view.note(f"resuming, with {resumed:,} of {len(jobs):,} done")
             elif not output:
-                _note(f"if this is interrupted, add -o {shlex.quote(str(folder))} to resume it")
-            meter = _Meter(stack, book, resumed, len(jobs), as_json)
+                view.note(f"if this is interrupted, add -o {shlex.quote(str(folder))} to resume it")
+            meter = view.Meter(stack, book, resumed, len(jobs), as_json)
             summary = run(campaign, jobs, pool, book, meter.show)
     except SetupError as error:
         raise BadInput(printable_lines(str(error))) from None
-    _print_totals(summary, folder, resumed, time.monotonic() - start, as_json)
-    sys.exit(_STATUS[summary.verdict])
-
-
-def _note(text: str) -> None:
-    click.echo(printable(text), err=True)
-
-
-class _Meter:
-    """A bar on a terminal, and a line now and then in a log."""
-
-    def __init__(
-        self, stack: ExitStack, book: ledger.Ledger, done: int, total: int, as_json: bool
-    ) -> None:
-        self._book, self._done, self._total, self._as_json = book, done, total, as_json
-        self._told = 0
-        self._logged_at = time.monotonic()
-        columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-        self._bar = Progress(
-            *columns,
-            console=Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-            disable=not sys.stderr.isatty(),
-        )
-        self._task = self._bar.add_task("", total=total, completed=done)
-        stack.enter_context(self._bar)
-
-    def show(self, findings: list[Finding]) -> None:
-        self._done += len(findings)
-        self._bar.update(self._task, completed=self._done)
-        if lines := [line for finding in findings if (line := self._line(finding))]:
-            self._bar.live.stop()
-            click.echo("\n".join(lines))
-            self._bar.start()
-        if self._bar.disable and time.monotonic() - self._logged_at > _LOG_SECONDS:
-            self._logged_at = time.monotonic()
-            _note(f"{self._done:,} of {self._total:,} done")
-
-    def _line(self, finding: Finding) -> str:
-        job, passed = finding.job, finding.verdict == "passed"
-        again, evidence = self._book.again(job), None if passed else str(self._book.evidence(job))
-        if self._as_json:
-            told = {key: getattr(finding, key) for key in ("job", "verdict", "broken", "summary")}
-            return json.dumps(told | {"folder": evidence, "command": again})
-        self._told += not passed
-        if passed or self._told > _MOST_TOLD:
-            return ""
-        lines = [*finding.summary.splitlines(), f"To repeat it: {again}"]
-        return printable_lines("\n  ".join([f"job {job} {finding.verdict}", *lines]))
-
-
-def _print_totals(
-    summary: Summary, folder: Path, resumed: int, seconds: float, as_json: bool
-) -> None:
-    totals = {
-        "passed": summary.passed,
-        "failed": len(summary.failed),
-        "undecided": len(summary.undecided),
-    }
-    if as_json:
-        rest = {"resumed": resumed, "seconds": round(seconds, 1), "counts": summary.counts}
-        rest |= {"doubt": summary.doubt or None, "folder": str(folder)}
-        click.echo(json.dumps({"campaign": summary.verdict, **totals, **rest}))
-        return
-    tally = ", ".join(f"{count:,} {word}" for word, count in totals.items())
-    click.echo(f"{summary.verdict}: {tally}, in {seconds:,.0f} s")
-    for name, count in summary.counts.items():
-        click.echo(f"  {name}: {count:,}")
-    if summary.doubt:
-        click.echo(f"  undecided: {summary.doubt}")
-    if summary.failed or summary.undecided:
-        click.echo(f"Each one's history is under {printable(str(folder / 'failures'))}")
+    view.print_totals(summary, folder, resumed, time.monotonic() - start, as_json)
+    sys.exit(OF_VERDICT[summary.verdict])

@@ -12,7 +12,9 @@ from typing import Any
 import click
 
 from durcut._cli import check_model, html, quantities, result_text, text_timeline
-from durcut._cli.check_progress import progress
+from durcut._cli.options import FILE, example, json_option
+from durcut._cli.outputs import would_overwrite
+from durcut._cli.progress import progress
 from durcut._cli.status import OF_VERDICT, BadInput, Status, worst
 from durcut.checker import MODELS, GeneralResult, HistoryError, ModelError, Result
 from durcut.checker._api import NotABlockHistory
@@ -42,17 +44,31 @@ class Options:
         return self.html is not None
 
 
-@click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--model", metavar="MODEL", callback=check_model.name, help=check_model.HELP)
+@click.command(
+    epilog=example(
+        "durcut check history.jsonl --html history.html",
+        "durcut check history.edn --model cas-register",
+        "durcut check log.img --image disk.img",
+    )
+)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
+@click.option(
+    "--model",
+    metavar="MODEL",
+    callback=check_model.name,
+    shell_complete=check_model.complete,
+    help=check_model.HELP,
+)
 @click.option(
     "--initial",
     metavar="VALUE",
     callback=check_model.initial,
     help="What a Jepsen history's registers or keys start as, in EDN or JSON. [default: nil]",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each file.")
-@click.option("--witness", metavar="FILE", help="Write a small history that still violates.")
+@json_option("file")
+@click.option(
+    "--witness", metavar="FILE", type=FILE, help="Write a small history that still violates."
+)
 @html.option
 @click.option(
     "--certify", is_flag=True, help="Confirm each verdict with code that is proved right in Coq."
@@ -70,9 +86,14 @@ class Options:
     help="Memory for a history and its search. [default: 4G]",
 )
 @click.option(
-    "--image", metavar="DISK", help="Judge this disk against a dm-log-writes or blklogwrites FILE."
+    "--image",
+    metavar="IMAGE",
+    type=FILE,
+    help="Judge this disk against a dm-log-writes or blklogwrites FILE.",
 )
-@click.option("--base", metavar="IMAGE", help="With --image: the disk when the log began.")
+@click.option(
+    "--base", metavar="IMAGE", type=FILE, help="With --image: the disk when the log began."
+)
 @click.option("--in-order", is_flag=True, help="With --image: one request ran at a time.")
 def command(files: tuple[str, ...], **given: Any) -> None:
     """Check block histories for crash consistency, and Jepsen histories for linearizability.
@@ -191,12 +212,7 @@ def _print_error(error: HistoryError, model: str | None, as_json: bool) -> None:
 def _refuse_bad_output(option: str, path: str, files: tuple[str, ...]) -> None:
     if len(files) > 1:
         raise click.UsageError(f"{option} takes one history at a time")
-    try:
-        history = os.fstat(0) if files[0] == "-" else os.stat(files[0])
-        overwrites = os.path.isfile(path) and os.path.samestat(os.stat(path), history)
-    except OSError:
-        return  # The check will say what is wrong with the history.
-    if overwrites:
+    if would_overwrite(path, files):
         raise click.UsageError(f"{option} names the history itself, and would overwrite it")
 
 

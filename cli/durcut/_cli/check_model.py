@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,9 @@ from durcut._cli.result_text import printable
 from durcut._cli.status import BadInput
 from durcut.checker import GENERAL_MODELS, MODELS, ModelError
 from durcut.checker._general import GeneralModel, Written
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 HELP = (
     f"For a block history: {', '.join(MODELS)} [default: the header's, or else durable-cut]. "
@@ -24,6 +28,12 @@ def name(ctx: click.Context, param: click.Parameter, text: str | None) -> str | 
         names = ", ".join(map(repr, (*MODELS, *GENERAL_MODELS)))
         raise click.BadParameter(f"{text!r} is not one of {names}, nor file.py:Name.")
     return text.lower()
+
+
+def complete(ctx: click.Context, param: click.Parameter, begun: str) -> list["CompletionItem"]:
+    from durcut._cli.completion import among  # a plain check must not wait for it
+
+    return among(lambda _: (*MODELS, *GENERAL_MODELS), or_file=True)(ctx, param, begun)
 
 
 def initial(ctx: click.Context, param: click.Parameter, text: str | None) -> Written | None:

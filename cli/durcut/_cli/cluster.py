@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from durcut._cli import quantities
+from durcut._cli.options import FOLDER, example
 from durcut._cli.replicator import (
-    FOLDER,
-    json_option,
+    events_option,
     log_option,
     telling,
     timeout_option,
@@ -33,7 +33,17 @@ _matchmaker = click.option(
 )
 
 
-@click.group("cluster")
+@click.group(
+    "cluster",
+    epilog=example(
+        "durcut cluster init trusted --size 1G --etcd http://127.0.0.1:2379",
+        "durcut cluster matchmaker trusted --listen m:7000",
+        "durcut cluster node trusted a --disk /srv/disk --listen a:7001 \\",
+        "    --matchmaker m:7000 --socket disk.sock",
+        "durcut cluster node trusted b --disk /srv/disk --listen b:7001 --matchmaker m:7000",
+        "durcut cluster start trusted a b --matchmaker m:7000",
+    ),
+)
 def command() -> None:
     """Run a rollback-resistant disk on several hosts. The TEE is simulated.
 
@@ -42,12 +52,18 @@ def command() -> None:
     """
 
 
-@command.command()
+@command.command(
+    epilog=example("durcut cluster init trusted --size 1G -f 1 --etcd http://127.0.0.1:2379")
+)
 @_trusted
-@click.option("--size", required=True, callback=quantities.size, help="Such as 64M.")
-@click.option("-f", "--f", "f", default=1, show_default=True, help="Failures that it survives.")
+@click.option(
+    "--size", required=True, metavar="SIZE", callback=quantities.size, help="Such as 64M."
+)
+@click.option(
+    "-f", "--f", "f", default=1, metavar="N", show_default=True, help="Failures that it survives."
+)
 @click.option("--etcd", required=True, metavar="URLS", help="Where the matchmaker's state goes.")
-@json_option
+@events_option
 def init(trusted: Path, size: int, f: int, etcd: str, as_json: bool) -> None:
     """Create a device: its keys, and the matchmaker's state."""
     with telling(as_json) as say:
@@ -55,19 +71,24 @@ def init(trusted: Path, size: int, f: int, etcd: str, as_json: bool) -> None:
         say(event("created", f"created device {device.id} in {trusted}", device=device.id))
 
 
-@command.command()
+@command.command(epilog=example("durcut cluster matchmaker trusted --listen m:7000"))
 @_trusted
 @click.option("--listen", required=True, metavar="HOST:PORT", help="Where nodes connect.")
 @click.option("--etcd", default="", metavar="URLS", help="Where the device's etcd has moved to.")
 @log_option
-@json_option
+@events_option
 def matchmaker(trusted: Path, listen: str, etcd: str, log: Path | None, as_json: bool) -> None:
     """Run the matchmaker, which may be restarted at any time."""
     with telling(as_json) as say:
         asyncio.run(run_matchmaker(Trusted(trusted, etcd), listen, log, say))
 
 
-@command.command()
+@command.command(
+    epilog=example(
+        "durcut cluster node trusted a --disk /srv/disk --listen a:7001 \\",
+        "    --matchmaker m:7000 --socket disk.sock",
+    )
+)
 @_trusted
 @click.argument("name")
 @click.option("--disk", required=True, type=FOLDER, metavar="FOLDER", help="Its untrusted disk.")
@@ -84,7 +105,7 @@ def matchmaker(trusted: Path, listen: str, etcd: str, log: Path | None, as_json:
     help="Where NBD clients connect. Only a node that has one can be the primary.",
 )
 @tuning_options
-@json_option
+@events_option
 def node(
     trusted: Path,
     name: str,
@@ -93,6 +114,7 @@ def node(
     matchmaker: str,
     socket: Path | None,
     layers: int,
+    replication: str | None,
     synchronous: bool,
     reads: str,
     log: Path | None,
@@ -103,18 +125,18 @@ def node(
     Ctrl-C or SIGTERM to a member stops the whole device in order. SIGKILL is a failure.
     """
     options = NodeOptions(
-        name, disk, listen, matchmaker, socket, tuning(layers, synchronous, reads, log)
+        name, disk, listen, matchmaker, socket, tuning(layers, replication, synchronous, reads, log)
     )
     with telling(as_json) as say:
         asyncio.run(run_node(Trusted(trusted), options, say))
 
 
-@command.command()
+@command.command(epilog=example("durcut cluster start trusted a b --matchmaker m:7000"))
 @_trusted
 @click.argument("nodes", nargs=-1)
 @_matchmaker
 @timeout_option
-@json_option
+@events_option
 def start(
     trusted: Path, nodes: tuple[str, ...], matchmaker: str, timeout: float, as_json: bool
 ) -> None:
@@ -127,20 +149,20 @@ def start(
     _operate(trusted, matchmaker, as_json, lambda it, say: cluster.start(it, nodes, timeout, say))
 
 
-@command.command()
+@command.command(epilog=example("durcut cluster status trusted --matchmaker m:7000"))
 @_trusted
 @_matchmaker
-@json_option
+@events_option
 def status(trusted: Path, matchmaker: str, as_json: bool) -> None:
     """Show the device and each node."""
     _operate(trusted, matchmaker, as_json, cluster.status)
 
 
-@command.command()
+@command.command(epilog=example("durcut cluster stop trusted --matchmaker m:7000"))
 @_trusted
 @_matchmaker
 @timeout_option
-@json_option
+@events_option
 def stop(trusted: Path, matchmaker: str, timeout: float, as_json: bool) -> None:
     """Stop the device in order. Its members then exit."""
     _operate(trusted, matchmaker, as_json, lambda it, say: cluster.stop(it, timeout, say))

@@ -7,6 +7,8 @@ from contextlib import suppress
 
 import click
 
+from durcut._cli import quantities
+from durcut._cli.options import FILE, example, json_option
 from durcut._cli.status import OF_VERDICT
 from durcut._cli.trace_common import bad_input_as_error, place, size
 from durcut.checker._traces import Layer, Report, compare
@@ -37,9 +39,14 @@ LIMIT = (
 )
 
 
-@click.command()
-@click.argument("above")
-@click.argument("below", required=False)
+@click.command(
+    epilog=example(
+        "durcut compare vda.blktrace.0 nbdkit.log",
+        "durcut compare blkparse.txt --above-device 253,0 --below-device 8,0",
+    )
+)
+@click.argument("above", type=FILE)
+@click.argument("below", required=False, type=FILE)
 @click.option("--above-device", metavar="NAME", help="If ABOVE has several, such as 253,0.")
 @click.option(
     "--below-device",
@@ -50,14 +57,14 @@ LIMIT = (
 )
 @click.option(
     "--shift",
-    metavar="BYTES",
-    type=click.IntRange(-(2**63), 2**63 - 1),
-    help="What the layer adds to each address.  [default: worked out]",
+    metavar="SIZE",
+    callback=quantities.byte_offset,
+    help="What the layer adds to each address, such as 4096 or -2M.  [default: worked out]",
 )
 @click.option(
     "--same-machine", is_flag=True, help="One machine recorded both: trust their times of day."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with all findings.")
+@json_option()
 def command(
     above: str,
     below: str | None,
@@ -71,10 +78,6 @@ def command(
 
     ABOVE and BELOW are traces of one run, from the two sides of a layer, such as a device-mapper
     target or a hypervisor. Start BELOW first and stop it last. Leave it out if ABOVE has both.
-
-    \b
-    durcut compare vda.blktrace.0 nbdkit.log
-    durcut compare blkparse.txt --above-device 253,0 --below-device 8,0
     """
     below = above if below is None else below
     same_file = _is_same_file(above, below)

@@ -5,13 +5,18 @@ from pathlib import Path
 
 import click
 
-from durcut._cli.replicator import FOLDER, json_option, telling, timeout_option
+from durcut._cli.completion import among
+from durcut._cli.options import FOLDER, example
+from durcut._cli.replicator import events_option, telling, timeout_option
 from durcut.model._rollbaccine.runtime.control import Command, Verb, send
 from durcut.model._rollbaccine.runtime.events import counted, event
 from durcut.model._rollbaccine.runtime.tampering import Attacker
 
-_folder = click.argument("folder", metavar="DIR", type=FOLDER)
-_name = click.option("--name", default="last", show_default=True, help="Of the snapshot.")
+_folder = click.argument("folder", metavar="FOLDER", type=FOLDER)
+_ROLES = among(lambda _: ("primary", "backup", "matchmaker"))
+_name = click.option(
+    "--name", default="last", metavar="NAME", show_default=True, help="Of the snapshot."
+)
 
 
 def _blocks(ctx: click.Context, param: click.Parameter, text: str | None) -> range | None:
@@ -23,17 +28,25 @@ def _blocks(ctx: click.Context, param: click.Parameter, text: str | None) -> ran
     return blocks
 
 
-@click.group("ctl")
+@click.group(
+    "ctl",
+    epilog=example(
+        "durcut ctl snapshot device primary",
+        "durcut ctl crash device primary",
+        "durcut ctl rollback device primary",
+        "durcut ctl recover device",
+    ),
+)
 def command() -> None:
-    """Watch, break and recover what `durcut serve DIR` runs.
+    """Watch, break and recover what `durcut serve FOLDER` runs.
 
     A NODE is primary, backup, the letter of a disk, or matchmaker.
     """
 
 
-@command.command()
+@command.command(epilog=example("durcut ctl status device"))
 @_folder
-@json_option
+@events_option
 def status(folder: Path, as_json: bool) -> None:
     """Show each process, and how far it has come."""
     with telling(as_json) as say:
@@ -41,21 +54,21 @@ def status(folder: Path, as_json: bool) -> None:
 
 
 def _add_fault(verb: Verb, summary: str, needs_node: bool = True) -> None:
-    @command.command(verb, help=summary)
+    @command.command(verb, help=summary, epilog=example(f"durcut ctl {verb} device primary"))
     @_folder
-    @click.argument("nodes", nargs=-1, required=needs_node)
-    @json_option
+    @click.argument("nodes", nargs=-1, required=needs_node, shell_complete=_ROLES)
+    @events_option
     def _(folder: Path, nodes: tuple[str, ...], as_json: bool) -> None:
         with telling(as_json) as say:
             send(folder, Command(verb, nodes), say)
 
 
 def _add_recovery(verb: Verb, summary: str) -> None:
-    @command.command(verb, help=summary)
+    @command.command(verb, help=summary, epilog=example(f"durcut ctl {verb} device"))
     @_folder
     @timeout_option
     @click.option("--no-wait", is_flag=True, help="Only start it.")
-    @json_option
+    @events_option
     def _(folder: Path, timeout: float, no_wait: bool, as_json: bool) -> None:
         with telling(as_json) as say:
             send(folder, Command(verb, seconds=0 if no_wait else timeout), say)
@@ -70,11 +83,11 @@ _add_recovery("recover", "Start a new node on the disk of each that is down.")
 _add_recovery("failover", "Start a second primary, on a spare disk, while the first lives.")
 
 
-@command.command()
+@command.command(epilog=example("durcut ctl snapshot device primary --name before"))
 @_folder
-@click.argument("nodes", nargs=-1)
+@click.argument("nodes", nargs=-1, shell_complete=_ROLES)
 @_name
-@json_option
+@events_option
 def snapshot(folder: Path, nodes: tuple[str, ...], name: str, as_json: bool) -> None:
     """Copy the disks of nodes, by default of all."""
     with telling(as_json) as say:
@@ -84,12 +97,12 @@ def snapshot(folder: Path, nodes: tuple[str, ...], name: str, as_json: bool) -> 
             say(event("snapshot", f"copied disk {disk} to {path}", disk=disk, path=str(path)))
 
 
-@command.command()
+@command.command(epilog=example("durcut ctl rollback device primary --name before --blocks 0-15"))
 @_folder
-@click.argument("nodes", nargs=-1, required=True)
+@click.argument("nodes", nargs=-1, required=True, shell_complete=_ROLES)
 @_name
 @click.option("--blocks", callback=_blocks, metavar="FIRST-LAST", help="Only these 4 KiB blocks.")
-@json_option
+@events_option
 def rollback(
     folder: Path, nodes: tuple[str, ...], name: str, blocks: range | None, as_json: bool
 ) -> None:
@@ -101,13 +114,13 @@ def rollback(
             say(event("rollback", f"rolled disk {disk} back to {name!r}", disk=disk))
 
 
-@command.command()
+@command.command(epilog=example("durcut ctl corrupt device backup --blocks 7"))
 @_folder
-@click.argument("nodes", nargs=-1, required=True)
+@click.argument("nodes", nargs=-1, required=True, shell_complete=_ROLES)
 @click.option(
     "--blocks", required=True, callback=_blocks, metavar="FIRST-LAST", help="Blocks of 4 KiB."
 )
-@json_option
+@events_option
 def corrupt(folder: Path, nodes: tuple[str, ...], blocks: range, as_json: bool) -> None:
     """Overwrite pages on the disks of nodes with random bytes."""
     with telling(as_json) as say:

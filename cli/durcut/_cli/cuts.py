@@ -6,7 +6,8 @@ import sys
 import click
 
 from durcut._cli import cuts_report, quantities, write_logs
-from durcut._cli.check_progress import progress
+from durcut._cli.options import FILE, example, json_option
+from durcut._cli.progress import progress
 from durcut._cli.status import OF_VERDICT, BadInput
 from durcut.checker._words import printable
 from durcut.harness._cuts.disk import CHUNK
@@ -16,8 +17,13 @@ from durcut.harness._cuts.order import order_warnings
 from durcut.harness._cuts.shell import CannotRun, shell_judge
 
 
-@click.command()
-@click.argument("file", metavar="LOG")
+@click.command(
+    epilog=example(
+        "durcut cuts log.img --size 1G --from mkfs --atomic 4K \\",
+        "    --run 'e2fsck -p -E journal_only {} && e2fsck -fn {}'",
+    )
+)
+@click.argument("file", metavar="LOG", type=FILE)
 @click.option(
     "--run",
     metavar="COMMAND",
@@ -29,7 +35,9 @@ from durcut.harness._cuts.shell import CannotRun, shell_judge
 @click.option("--from", "since", metavar="MARK", help="Crash only after this mark, or entry.")
 @click.option("--to", "until", metavar="MARK", help="Crash no later than this mark, or entry.")
 @click.option(
+    "--sample",
     "--limit",
+    "limit",
     metavar="N",
     type=click.IntRange(1, 1_000_000),
     default=500,
@@ -40,8 +48,8 @@ from durcut.harness._cuts.shell import CannotRun, shell_judge
 )
 @click.option(
     "--atomic",
-    metavar="BYTES",
-    callback=write_logs.byte_count,
+    metavar="SIZE",
+    callback=quantities.byte_count,
     help="Tear writes only at multiples of this. [default: the log's sector size]",
 )
 @click.option(
@@ -52,7 +60,7 @@ from durcut.harness._cuts.shell import CannotRun, shell_judge
     help="Time for one run of the command. [default: 60]",
 )
 @click.option("--keep-going", is_flag=True, help="Go on after the first failure, and count them.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option()
 def command(
     file: str,
     run: str,
@@ -72,10 +80,6 @@ def command(
     LOG is from dm-log-writes or QEMU's blklogwrites. COMMAND gets a writable copy of each image as
     {}, and the last mark before the crash as $DURCUT_MARK. A failure is shrunk to the few writes
     whose loss causes it.
-
-    \b
-    durcut cuts log.img --size 1G --from mkfs --atomic 4K \\
-        --run 'e2fsck -p -E journal_only {} && e2fsck -fn {}'
     """
     if not run.strip():
         raise click.UsageError("--run is empty, and would pass every image")

@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from durcut._cli.write_logs import losses_text, merged, quoted, span
+from durcut._cli.losses import losses_text, merged
+from durcut._cli.write_logs import quoted, span
 from durcut.checker import Verdict
 from durcut.checker._words import count, printable
 from durcut.harness._cuts.explore import Exploration, Failure, Plan

@@ -7,12 +7,13 @@ import click
 from rich.table import Column, Table
 from rich.text import Text
 
-from durcut._cli.verify_view import PlainConsole
+from durcut._cli.console import PlainConsole
+from durcut._cli.options import example, json_option
 from durcut.harness._tools.survey import survey
 
 
-@click.command("doctor")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object per tool.")
+@click.command("doctor", epilog=example("durcut doctor"))
+@json_option("tool")
 def command(as_json: bool) -> None:
     """List the outside tools, their versions, and how to get them.
 

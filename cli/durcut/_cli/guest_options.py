@@ -3,25 +3,34 @@
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from durcut._cli import quantities
-from durcut._cli.result_text import printable
+from durcut._cli.completion import among
+from durcut._cli.options import Decorated, together
 from durcut._cli.status import BadInput
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._vm.faults import Fault, parse_fault
 from durcut.harness._vm.guest import DEVICES
 from durcut.harness._vm.scenario import TARGETS, Scenario
-from durcut.harness._vm.scenario_file import with_choices
+from durcut.harness._vm.scenario_file import bundled, with_choices
 
-Decorated = TypeVar("Decorated", bound=Callable[..., None])
 
-_OPTIONS = (
+def scenario_argument(required: bool) -> Callable[[Decorated], Decorated]:
+    names = among(lambda _: bundled(), or_file=True)
+    return click.argument("name", metavar="SCENARIO", required=required, shell_complete=names)
+
+
+disk_options = together(
     click.option("--target", type=click.Choice(TARGETS), help="The disk.  [default: replicator]"),
-    click.option("-f", "--f", "f", type=click.IntRange(0, 2), help="The replicator's f."),
-    click.option("--nodes", type=click.IntRange(1, 5), help="Its nodes, from f+1 to 2f+1."),
+    click.option(
+        "-f", "--f", "f", type=click.IntRange(0, 2), metavar="N", help="The replicator's f."
+    ),
+    click.option(
+        "--nodes", type=click.IntRange(1, 5), metavar="N", help="Its nodes, from f+1 to 2f+1."
+    ),
     click.option(
         "--serve",
         metavar="COMMAND",
@@ -38,12 +47,6 @@ _OPTIONS = (
         help="How long one run may take.  [default: 10m]",
     ),
 )
-
-
-def disk_options(command: Decorated) -> Decorated:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def _parse_faults(
@@ -79,11 +82,6 @@ def chosen(
     except SetupError as error:
         raise BadInput(str(error)) from None
     return scenario
-
-
-def printable_lines(text: str) -> str:
-    """What a guest has printed, with nothing in it that a terminal would act on."""
-    return "\n".join(printable(line.expandtabs()) for line in text.split("\n"))
 
 
 def as_typed(options: dict[str, Any]) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from durcut._cli import result_text
+from durcut._cli.options import FILE
 from durcut._cli.status import BadInput
 from durcut.checker import GeneralResult, HistoryError, Result
 from durcut.checker._snapshot import Snapshot
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 option = click.option(
     "--html",
     metavar="FILE",
+    type=FILE,
     callback=lambda _context, _option, path: _refuse_odd_name(path),
     help="Write a timeline, as one self-contained web page.",
 )

@@ -1,6 +1,7 @@
 """`durcut import`."""
 
 import gzip
+import json
 import lzma
 import os
 import secrets
@@ -12,24 +13,28 @@ from typing import IO, cast
 
 import click
 
-from durcut._cli.check_progress import progress
+from durcut._cli.options import FILE, example, json_option, needless_force_option
+from durcut._cli.progress import progress
 from durcut._cli.status import BadInput
 from durcut._cli.trace_common import bad_input_as_error, device_option, refuse_to_overwrite
 from durcut.checker._traces import Converted, converted
 from durcut.checker._words import count, printable
 
 
-@click.command("import")
-@click.argument("file")
+@click.command("import", epilog=example("durcut import sda.blktrace.0 -o sda.jsonl.gz"))
+@click.argument("file", type=FILE)
 @click.option(
     "-o",
     "--output",
-    metavar="HISTORY",
+    metavar="FILE",
+    type=FILE,
     default="-",
-    help="It is compressed if it ends in .gz or .xz.  [default: the standard output]",
+    help="The history, compressed if it ends in .gz or .xz.  [default: the standard output]",
 )
+@needless_force_option
 @device_option
-def command(file: str, output: str, device: str | None) -> None:
+@json_option()
+def command(file: str, output: str, device: str | None, as_json: bool) -> None:
     """Convert another tool's trace to a history.
 
     FILE is a blktrace (any one of its files), blkparse's output, a dm-log-writes or blklogwrites
@@ -38,6 +43,8 @@ def command(file: str, output: str, device: str | None) -> None:
     """
     if not output or output.endswith((".zst", ".zstd")):
         raise click.BadParameter("name a plain file, a .gz or an .xz", param_hint="--output")
+    if as_json and output == "-":
+        raise click.UsageError("--json needs -o, or the history would mix with it")
     is_file = output != "-" and (os.path.isfile(output) or not os.path.exists(output))
     folder = os.path.dirname(os.path.realpath(output)) if is_file else None
     try:
@@ -53,6 +60,12 @@ def command(file: str, output: str, device: str | None) -> None:
         raise
     except OSError as error:
         raise BadInput(f"cannot write {printable(output)}: {error.strerror or error}") from None
+    if as_json:
+        told = {key: history.summary[key] for key in ("format", "warnings")}
+        click.echo(
+            json.dumps({"file": file, "output": output, "requests": history.requests} | told)
+        )
+        return
     requests, form = count(history.requests, "request"), history.summary["format"]
     click.echo(f"{printable(file)}: {form}, {requests} imported", err=True)
     for warning in history.summary["warnings"]:

@@ -1,10 +1,12 @@
 """`durcut observe`."""
 
+import json
 from pathlib import Path
 
 import click
 
-from durcut._cli.quantities import not_nan
+from durcut._cli import quantities
+from durcut._cli.options import example, force_option, json_option
 from durcut._cli.status import BadInput
 from durcut._cli.trusted_store import if_exists, open_store, say, store_options
 from durcut.model._dog.proxy import Proxy, Settings
@@ -13,7 +15,14 @@ from durcut.model.dog import ObserverError, Trace
 _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.command("observe", context_settings={"show_default": True})
+@click.command(
+    "observe",
+    context_settings={"show_default": True},
+    epilog=example(
+        "durcut observe --listen 127.0.0.1:8443 --upstream http://127.0.0.1:8000 \\",
+        "    --cert cert.pem --key key.pem -o web.jsonl --trusted-store /safe/web.store",
+    ),
+)
 @click.option("--listen", required=True, metavar="HOST:PORT", help="Where HTTPS clients connect.")
 @click.option("--upstream", required=True, metavar="URL", help="The server: http://HOST[:PORT].")
 @click.option("--cert", required=True, type=_INPUT, help="The certificate chain, in PEM.")
@@ -26,7 +35,7 @@ _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="Where the trace goes.",
 )
 @store_options(required=True)
-@click.option("--force", is_flag=True, help="Overwrite the output if it exists.")
+@force_option
 @click.option("--append", is_flag=True, help="Continue the output, if it passes its audit.")
 @click.option(
     "--connections",
@@ -37,12 +46,12 @@ _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 @click.option(
     "--timeout",
-    default=Settings.timeout,
-    type=click.FloatRange(0, 1e6, min_open=True),
-    callback=not_nan,
-    metavar="SECONDS",
+    default=f"{Settings.timeout:g}",
+    callback=quantities.time(most=1e6),
+    metavar="TIME",
     help="How long a connection may be silent.",
 )
+@json_option()
 def command(
     listen: str,
     upstream: str,
@@ -55,16 +64,12 @@ def command(
     append: bool,
     connections: int,
     timeout: float,
+    as_json: bool,
 ) -> None:
     """Record an HTTP server's traffic for audit, as a TLS proxy.
 
     No byte of a request or a response is passed on before its hash is in the trusted store.
     Runs until Ctrl-C or SIGTERM. `durcut audit` checks the trace.
-
-    \b
-    Example:
-      durcut observe --listen 127.0.0.1:8443 --upstream http://127.0.0.1:8000 \\
-          --cert cert.pem --key key.pem -o web.jsonl --trusted-store /safe/web.store
     """
     store, mode = open_store(trusted_store, etcd), if_exists(force=force, append=append)
     try:
@@ -74,4 +79,7 @@ def command(
             proxy.run(trace)
     except ObserverError as error:
         raise BadInput(str(error)) from None
-    say(f"{output}: lines {trace.committed}")
+    if as_json:
+        click.echo(json.dumps({"file": str(output), "lines": trace.committed}))
+    else:
+        say(f"{output}: lines {trace.committed}")

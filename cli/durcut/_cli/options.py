@@ -31,6 +31,22 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Decorated], Decorated]
     return decorate
 
 
+def replication_options(help: str) -> Callable[[Decorated], Decorated]:
+    """`--synchronous` is short for `--replication synchronous`."""
+    return together(
+        click.option(
+            "--replication", type=click.Choice(["asynchronous", "synchronous"]), help=help
+        ),
+        click.option("--synchronous", is_flag=True, hidden=True),
+    )
+
+
+def chosen_replication(replication: str | None, synchronous: bool) -> str | None:
+    if synchronous and replication == "asynchronous":
+        raise click.UsageError("--synchronous does not go with --replication asynchronous")
+    return "synchronous" if synchronous else replication
+
+
 def example(*lines: str) -> str:
     """An epilog. The \\b keeps Click from wrapping it."""
     return "\n  ".join(["\b\nExample:", *lines])

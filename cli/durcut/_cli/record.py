@@ -1,19 +1,27 @@
 """`durcut record`."""
 
 import json
+import math
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from durcut._cli.quantities import not_nan
+from durcut._cli import quantities
+from durcut._cli.options import example, force_option, json_option
 from durcut._cli.status import BadInput
 from durcut._cli.trusted_store import if_exists, open_store, say, store_options
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._record.recorder import record
 
 
-@click.command("record")
+@click.command(
+    "record",
+    epilog=example(
+        "durcut record --listen 'nbd+unix:///?socket=front.sock' \\",
+        "    --upstream 'nbd+unix:///?socket=disk.sock' -o history.jsonl",
+    ),
+)
 @click.option("--listen", required=True, metavar="URI", help="Where clients connect.")
 @click.option("--upstream", required=True, metavar="URI", help="The server under test.")
 @click.option(
@@ -23,26 +31,26 @@ from durcut.harness._record.recorder import record
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
     help="Where the history goes.",
 )
-@click.option("--force", is_flag=True, help="Overwrite the output if it exists.")
+@force_option
 @store_options(required=False)
 @click.option("--append", is_flag=True, help="Continue the output, if it passes its audit.")
 @click.option(
     "--block-size",
-    default=512,
+    default="512",
     show_default=True,
-    metavar="BYTES",
+    callback=quantities.byte_count,
+    metavar="SIZE",
     help="The unit that the server never tears.",
 )
 @click.option(
     "--wait",
-    default=5.0,
+    default="5",
     show_default=True,
-    type=click.FloatRange(min=0),
-    callback=not_nan,
-    metavar="SECONDS",
+    callback=quantities.time(zero=True, most=math.inf),
+    metavar="TIME",
     help="How long to wait for a server that is down, at the start and for each client.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print a summary as JSON at the end.")
+@json_option()
 def command(
     listen: str,
     upstream: str,

@@ -1,13 +1,16 @@
 """`durcut replay`."""
 
+import json
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from durcut._cli import write_logs
+from durcut._cli.losses import parse_losses
+from durcut._cli.options import FILE, example, force_option, json_option
+from durcut._cli.outputs import would_overwrite
 from durcut._cli.status import BadInput, Status
 from durcut.checker._words import count, printable
 from durcut.harness._cuts.log import DISCARD, FLUSH, FUA, Entry, Log
@@ -15,9 +18,13 @@ from durcut.harness._cuts.order import order_warnings
 from durcut.harness._cuts.replay import replay
 
 
-@click.command()
-@click.argument("file", metavar="LOG")
-@click.option("-o", "--output", metavar="IMAGE", help="The raw image to write.")
+@click.command(
+    epilog=example(
+        "durcut replay log.img --list", "durcut replay log.img --size 1G --mark mkfs -o disk.img"
+    )
+)
+@click.argument("file", metavar="LOG", type=FILE)
+@click.option("-o", "--output", metavar="IMAGE", type=FILE, help="The raw image to write.")
 @write_logs.size_option
 @write_logs.base_option
 @click.option("--mark", metavar="NAME", help="Stop at this mark.")
@@ -30,8 +37,9 @@ from durcut.harness._cuts.replay import replay
     multiple=True,
     help="Leave out these writes, or these blocks of them.",
 )
-@click.option("--force", is_flag=True, help="Overwrite the output if it exists.")
+@force_option
 @click.option("--list", "lists", is_flag=True, help="Print the entries, and write no image.")
+@json_option("image or entry")
 def command(
     file: str,
     output: str | None,
@@ -42,6 +50,7 @@ def command(
     lose: tuple[str, ...],
     force: bool,
     lists: bool,
+    as_json: bool,
 ) -> None:
     """Rebuild a disk from a log of its writes.
 
@@ -56,9 +65,10 @@ def command(
         end, warnings = _end(log, mark, entry)
         if target is None:
             for each in log.entries[:end]:
-                click.echo(f"{each.number:>{len(str(end))}}  {_describe(log, each)}")
+                text = f"{each.number:>{len(str(end))}}  {_describe(log, each)}"
+                click.echo(json.dumps(_entry_json(log, each)) if as_json else text)
         else:
-            lost = [*write_logs.parse_losses(log, end, lose)]
+            lost = [*parse_losses(log, end, lose)]
             disk_size = log.disk_size(size)
             try:
                 replay(log, target, disk_size, end, lost)
@@ -66,7 +76,14 @@ def command(
                 raise BadInput(f"cannot write {printable(str(output))}: {error.strerror}") from None
             warnings += write_logs.size_warnings(log, size) + order_warnings(log)
             applied = f"{end:,} of {len(log.entries):,} entries"
-            click.echo(f"{printable(str(output))}: {count(disk_size, 'byte')}, from {applied}")
+            text = f"{printable(str(output))}: {count(disk_size, 'byte')}, from {applied}"
+            told: dict[str, object] = {"file": file, "output": output, "bytes": disk_size}
+            told |= {
+                "entries": end,
+                "of_entries": len(log.entries),
+                "warnings": log.warnings + warnings,
+            }
+            click.echo(json.dumps(told) if as_json else text)
         for warning in log.warnings + warnings:
             click.echo(f"warning: {warning}", err=True)
         if log.truncated and mark is None and entry is None:
@@ -77,10 +94,8 @@ def _target(output: str, force: bool, *inputs: str | None) -> Path:
     if output in ("", "-"):
         raise click.UsageError("-o needs the name of a file")
     target = Path(os.path.realpath(output))
-    for name in filter(None, inputs):
-        with suppress(OSError):
-            if os.path.samefile(target, "/dev/stdin" if name == "-" else name):
-                raise click.UsageError("-o names an input, and would overwrite it")
+    if would_overwrite(output, inputs):
+        raise click.UsageError("-o names an input, and would overwrite it")
     if os.path.exists(output) and not target.is_file():
         raise BadInput(f"{printable(output)} is not a regular file")
     if target.exists() and not force:
@@ -105,3 +120,15 @@ def _describe(log: Log, entry: Entry) -> str:
         blocks = write_logs.span("block", entry.start, entry.end, log.sector)
         steps.append(f"{verb} {blocks}{', FUA' if entry.flags & FUA else ''}")
     return ", then ".join(steps) or "write nothing"
+
+
+def _entry_json(log: Log, entry: Entry) -> dict[str, object]:
+    first, end = entry.start // log.sector, entry.end // log.sector
+    names = {FLUSH: "flush", FUA: "fua", DISCARD: "discard"}
+    return {
+        "entry": entry.number,
+        "mark": entry.mark,
+        "flags": [name for flag, name in names.items() if entry.flags & flag],
+        "block": first if entry.writes else None,
+        "count": end - first if entry.writes else 0,
+    }

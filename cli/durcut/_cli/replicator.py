@@ -3,20 +3,25 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 
 from durcut._cli import quantities
+from durcut._cli.options import (
+    FOLDER,
+    chosen_replication,
+    json_option,
+    replication_options,
+    together,
+)
 from durcut._cli.status import Status
 from durcut.model._rollbaccine.runtime.errors import NodeFailed, Refused, SetupError, Unreachable
 from durcut.model._rollbaccine.runtime.events import Event, Say, event
 from durcut.model._rollbaccine.runtime.host import MAX_LAYERS, Tuning
 
-_F = TypeVar("_F", bound=Callable[..., Any])
 _ENDINGS = {
     Refused: ("refused", "Refused", Status.VIOLATION),
     NodeFailed: ("failed", "Failed", Status.VIOLATION),
@@ -24,8 +29,7 @@ _ENDINGS = {
     Unreachable: ("undecided", "Undecided", Status.UNDECIDED),
 }
 
-FOLDER = click.Path(file_okay=False, path_type=Path)
-json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object per line.")
+events_option = json_option("event")
 timeout_option = click.option(
     "--timeout",
     default="10m",
@@ -39,30 +43,30 @@ log_option = click.option(
 )
 
 
-def tuning_options(command: _F) -> _F:
-    options = [
-        click.option(
-            "--layers",
-            default=0,
-            type=click.IntRange(0, MAX_LAYERS),
-            help="Merkle layers to keep on disk, in place of memory.",
-        ),
-        click.option("--synchronous", is_flag=True, help="Treat every write as FUA."),
-        click.option(
-            "--reads",
-            default="fenced",
-            show_default=True,
-            type=click.Choice(["fenced", "local"]),
-            help="A local read does not ask the backups whether the primary has been deposed.",
-        ),
-        log_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+tuning_options = together(
+    click.option(
+        "--layers",
+        default=0,
+        type=click.IntRange(0, MAX_LAYERS),
+        metavar="N",
+        help="Merkle layers to keep on disk, in place of memory.",
+    ),
+    replication_options("Whether every write is treated as FUA.  [default: asynchronous]"),
+    click.option(
+        "--reads",
+        default="fenced",
+        show_default=True,
+        type=click.Choice(["fenced", "local"]),
+        help="A local read does not ask the backups whether the primary has been deposed.",
+    ),
+    log_option,
+)
 
 
-def tuning(layers: int, synchronous: bool, reads: str, log: Path | None) -> Tuning:
+def tuning(
+    layers: int, replication: str | None, synchronous: bool, reads: str, log: Path | None
+) -> Tuning:
+    synchronous = chosen_replication(replication, synchronous) == "synchronous"
     return Tuning(layers, synchronous, reads == "fenced", str(log.absolute()) if log else "")
 
 

@@ -14,7 +14,7 @@ from durcut.checker import (
 from durcut.checker._general_text import general_text
 from durcut.checker._words import count, printable
 
-__all__ = ["as_json", "printable", "text"]
+__all__ = ["as_json", "printable", "printable_lines", "text"]
 
 MOST_TOLD = 3
 MOST_STEPS = 20
@@ -22,6 +22,11 @@ MOST_STEPS = 20
 
 # More lines to put under a violation's story.
 Draw = Callable[[Violation | GeneralViolation], Sequence[str]]
+
+
+def printable_lines(text: str) -> str:
+    """What another program has printed, with nothing in it that a terminal would act on."""
+    return "\n".join(printable(line.expandtabs()) for line in text.split("\n"))
 
 
 def as_json(result: Result | GeneralResult) -> dict[str, object]:

@@ -8,12 +8,21 @@ from typing import Any
 
 import click
 
-from durcut._cli.check_progress import progress
+from durcut._cli.completion import among
+from durcut._cli.options import (
+    FOLDER,
+    chosen_replication,
+    example,
+    json_option,
+    needless_force_option,
+    replication_options,
+)
+from durcut._cli.progress import progress
 from durcut._cli.result_text import printable
-from durcut._cli.status import BadInput, Status
-from durcut.model._rollbaccine.broken import BROKEN, CORES
-from durcut.model._rollbaccine.sim.parameters import READS, REPLICATIONS, Fixed
-from durcut.model._rollbaccine.sim.run import PROPERTIES
+from durcut._cli.sim_names import ListingCommand, completer
+from durcut._cli.status import OF_VERDICT, BadInput
+from durcut.model._rollbaccine.broken import CORES
+from durcut.model._rollbaccine.sim.parameters import READS, Fixed
 from durcut.model._rollbaccine.sim.trial import ReplicatorTrial
 from durcut.model._sim import registry
 from durcut.model._sim.search import Search, search
@@ -22,48 +31,18 @@ from durcut.model._sim.system import REPAIRED, SystemTrial, one_of
 from durcut.model._sim.trial import Trial, command_line
 
 _RUNS = 500
-_STATUS = {"holds": Status.OK, "violation": Status.VIOLATION, "undecided": Status.UNDECIDED}
 
 
-def _listings(name: str) -> dict[str, Mapping[str, str]]:
-    if name == registry.ROLLBACCINE:
-        flaws = {core.name: core.flaw for core in BROKEN.values()}
-        return {"Properties": PROPERTIES, "Broken cores": flaws}
-    system = registry.load(name)
-    return {
-        "Properties": system.properties,
-        "Broken cores": {core.name: core.flaw for core in system.cores[1:]},
-        "Settings": {
-            setting: ", ".join(map(str, dict.fromkeys(values)))
-            for setting, values in system.settings.items()
-        },
-    }
-
-
-class _Command(click.Command):
-    """Its help lists the names of the system that `--system` gives."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing:  # --help acts before any other option is read
-            given, _, _ = self.make_parser(ctx).parse_args(list(args))
-            ctx.meta["system"] = str(given.get("system")).lower()
-        return super().parse_args(ctx, args)
-
-    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        given = ctx.meta.get("system")
-        name = str(given) if given in registry.MODULES else registry.ROLLBACCINE
-        for title, entries in _listings(name).items():
-            if entries:
-                with formatter.section(f"{title} of {name}"):
-                    formatter.write_dl(list(entries.items()))
-
-
-@click.command(cls=_Command)
+@click.command(
+    cls=ListingCommand,
+    epilog=example("durcut sim --runs 100", "durcut sim --system anchor --seed 7 -o run"),
+)
 @click.option(
     "--system",
     metavar="NAME",
     default=registry.ROLLBACCINE,
     show_default=True,
+    shell_complete=among(lambda _: registry.names()),
     help=f"One of {', '.join(registry.names())}. With --help, lists its names below.",
 )
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="The first seed.  [default: 0]")
@@ -77,12 +56,14 @@ class _Command(click.Command):
     "--core",
     default=REPAIRED,
     metavar="NAME",
+    shell_complete=completer("Broken cores"),
     help="One of the broken cores below, in place of the real one.",
 )
 @click.option(
     "--property",
     "only",
     metavar="NAME",
+    shell_complete=completer("Properties"),
     help="Look for a run that breaks this one, and pass over the others.",
 )
 @click.option(
@@ -93,19 +74,20 @@ class _Command(click.Command):
     help="Fix a setting that each seed would draw. May be repeated. The settings of rollbaccine "
     "are the next five options.",
 )
-@click.option("-f", "--f", "f", type=int, help="Failures to survive: 0 to 2.")
-@click.option("--nodes", type=int, help="From f+1 to 2f+1.")
-@click.option("--layers", type=int, help="Merkle layers on disk: 0 to 2.")
-@click.option("--replication", type=click.Choice(REPLICATIONS))
-@click.option("--reads", type=click.Choice(READS))
+@click.option("-f", "--f", "f", type=int, metavar="N", help="Failures to survive: 0 to 2.")
+@click.option("--nodes", type=int, metavar="N", help="From f+1 to 2f+1.")
+@click.option("--layers", type=int, metavar="N", help="Merkle layers on disk: 0 to 2.")
+@replication_options("Whether every write is treated as FUA.")
+@click.option("--reads", type=click.Choice(READS), help="Whether a read asks the backups.")
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     metavar="FOLDER",
     help="Write the last run's history.jsonl and protocol.jsonl there.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+@needless_force_option
+@json_option()
 def command(
     system: str,
     seed: int | None,
@@ -115,6 +97,7 @@ def command(
     settings: tuple[str, ...],
     output: Path | None,
     as_json: bool,
+    synchronous: bool,
     **chosen: Any,
 ) -> None:
     """Run a system's core under seeded faults.
@@ -124,6 +107,7 @@ def command(
 
     Exit status 3 means that a search of several seeds never reached some hard state.
     """
+    chosen["replication"] = chosen_replication(chosen["replication"], synchronous)
     try:
         system = one_of(registry.names(), system, "--system")
         trial = _trial(system, core, settings, chosen)
@@ -167,7 +151,7 @@ def command(
     }
     lines = map(printable, _lines(report, trial, found.tally))
     click.echo(json.dumps(report) if as_json else "\n".join(lines))
-    sys.exit(_STATUS[verdict])
+    sys.exit(OF_VERDICT[verdict])
 
 
 def _trial(

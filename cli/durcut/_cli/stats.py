@@ -6,7 +6,8 @@ import os
 import click
 
 from durcut._cli import html
-from durcut._cli.check_progress import progress
+from durcut._cli.options import FILE, example, json_option
+from durcut._cli.progress import progress
 from durcut._cli.trace_common import (
     bad_input_as_error,
     device_option,
@@ -20,10 +21,10 @@ from durcut.checker._traces import Report, as_history, stats
 from durcut.checker._words import count, printable
 
 
-@click.command()
-@click.argument("file")
+@click.command(epilog=example("durcut stats sda.blktrace.0 --html sda.html"))
+@click.argument("file", type=FILE)
 @device_option
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each device.")
+@json_option("device")
 @html.option
 def command(file: str, device: str | None, as_json: bool, html: str | None) -> None:
     """Count a trace's requests, and the data that a power cut would have put at risk.

@@ -1,11 +1,11 @@
 """What `import`, `stats` and `compare` share."""
 
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import click
 
+from durcut._cli.outputs import would_overwrite
 from durcut._cli.status import BadInput
 from durcut.checker import HistoryError
 from durcut.checker._words import printable
@@ -26,13 +26,8 @@ def bad_input_as_error() -> Iterator[None]:
 
 
 def refuse_to_overwrite(output: str, inputs: Iterable[str]) -> None:
-    for file in inputs:
-        with suppress(OSError):  # Reading or writing will say what is wrong.
-            read = os.fstat(0) if file == "-" else os.stat(file)
-            if os.path.isfile(output) and os.path.samestat(os.stat(output), read):
-                raise BadInput(
-                    f"{printable(output)} is part of the trace, and would be overwritten"
-                )
+    if would_overwrite(output, inputs):
+        raise BadInput(f"{printable(output)} is part of the trace, and would be overwritten")
 
 
 def place(form: str, number: int) -> str:

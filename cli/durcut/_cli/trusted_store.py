@@ -2,28 +2,27 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
 
 import click
 
+from durcut._cli.options import FILE, Decorated, together
 from durcut._cli.status import BadInput
 from durcut.model._dog.errors import ObserverError
 from durcut.model._dog.stores import EtcdStore, FileStore, Store
 from durcut.model._dog.trace import IfExists
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
-
-def store_options(*, required: bool) -> Callable[[_Command], _Command]:
+def store_options(*, required: bool) -> Callable[[Decorated], Decorated]:
     store = click.option(
         "--trusted-store",
         required=required,
         metavar="STORE",
+        type=FILE,
         help="Where the lines' hashes are kept: a file that the audited machine cannot write, "
         "or with --etcd a name.",
     )
     etcd = click.option("--etcd", metavar="URLS", help="The trusted store is in this etcd.")
-    return lambda command: store(etcd(command))
+    return together(store, etcd)
 
 
 def open_store(name: str, etcd: str | None) -> Store:

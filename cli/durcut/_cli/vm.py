@@ -7,17 +7,23 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from durcut._cli import result_text
-from durcut._cli.guest_options import as_typed, chosen, disk_options, fault_option, printable_lines
-from durcut._cli.result_text import printable
-from durcut._cli.status import BadInput, Status
+from durcut._cli import vm_report
+from durcut._cli.guest_options import (
+    as_typed,
+    chosen,
+    disk_options,
+    fault_option,
+    scenario_argument,
+)
+from durcut._cli.options import FOLDER, example, json_option
+from durcut._cli.result_text import printable, printable_lines
+from durcut._cli.status import OF_VERDICT, BadInput
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._tools.signals import Interrupted, until_signal
 from durcut.harness._vm import faults, scenario_file
@@ -26,21 +32,15 @@ from durcut.harness._vm.outcome import Outcome
 from durcut.harness._vm.run import FILES, run
 from durcut.harness._vm.scenario import Scenario
 
-_STATUS = {
-    "holds": Status.OK,
-    "violation": Status.VIOLATION,
-    "refused": Status.VIOLATION,
-    "undecided": Status.UNDECIDED,
-}
 
-
-def _list(ctx: click.Context, param: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        files = scenario_file.bundled()
-        for name, file in files.items():
-            click.echo(f"{name:{max(map(len, files))}}  {scenario_file.load(file).description}")
+def _list(as_json: bool) -> None:
+    files = scenario_file.bundled()
+    for name, file in files.items():
+        about = scenario_file.load(file).description
+        told = {"scenario": name, "description": about, "file": str(file)}
+        click.echo(json.dumps(told) if as_json else f"{name:{max(map(len, files))}}  {about}")
+    if not as_json:
         click.echo(f"\nTo change one, copy it from {file.parent}")
-        ctx.exit()
 
 
 @click.command(
@@ -49,18 +49,15 @@ def _list(ctx: click.Context, param: click.Parameter, wanted: bool) -> None:
         [
             f"\b\nA fault is {faults.FORM}:",
             *(f"  {kind:22} {meaning}" for kind, meaning in faults.KINDS.items()),
+            "",
+            example(
+                "durcut vm sqlite", "durcut vm sqlite --target plain --fault 'rollback at flush 20'"
+            ),
         ]
     ),
 )
-@click.argument("name", metavar="SCENARIO")
-@click.option(
-    "--list",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_list,
-    help="List the bundled scenarios.",
-)
+@scenario_argument(required=False)
+@click.option("--list", "listing", is_flag=True, help="List the bundled scenarios.")
 @disk_options
 @fault_option
 @click.option(
@@ -69,24 +66,30 @@ def _list(ctx: click.Context, param: click.Parameter, wanted: bool) -> None:
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     metavar="FOLDER",
     help="For the history and the console log. By default they are kept only if it does not pass.",
 )
 @click.option("--force", is_flag=True, help="Overwrite an earlier run's files there.")
-@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as one line of JSON.")
+@json_option()
 def command(
-    name: str, seed: int | None, output: Path | None, force: bool, as_json: bool, **options: Any
+    name: str | None,
+    listing: bool,
+    seed: int | None,
+    output: Path | None,
+    force: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Run Linux and an application on a disk, under faults.
 
     SCENARIO is a file, or the name of a bundled one. There are two verdicts: the checker's on the
     block history, and the application's on what it had acknowledged.
-
-    \b
-    durcut vm sqlite
-    durcut vm sqlite --target plain --fault 'rollback at flush 20'
     """
+    if listing:
+        return _list(as_json)
+    if name is None:
+        raise click.UsageError("Missing argument 'SCENARIO'; --list names the bundled ones.")
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     try:
         scenario = chosen(scenario_file.load(scenario_file.find(name)), **options)
@@ -99,10 +102,10 @@ def command(
         sys.exit(128 + interruption.number)
     again = f"durcut vm {shlex.quote(name)} {as_typed({'seed': seed, **options})}"
     if as_json:
-        click.echo(json.dumps(_json(name, outcome, again)))
+        click.echo(json.dumps(vm_report.as_json(name, outcome, again)))
     else:
-        click.echo(printable_lines("\n".join(_lines(scenario, outcome, again))))
-    sys.exit(_STATUS[outcome.verdict])
+        click.echo(printable_lines("\n".join(vm_report.lines(scenario, outcome, again))))
+    sys.exit(OF_VERDICT[outcome.verdict])
 
 
 def _run(scenario: Scenario, seed: int, output: Path | None, force: bool) -> Outcome:
@@ -116,8 +119,8 @@ def _run(scenario: Scenario, seed: int, output: Path | None, force: bool) -> Out
         (folder / name).unlink(missing_ok=True)
 
     def show(step: str) -> None:
-        if sys.stderr.isatty():
-            click.echo(f"\r\x1b[K{printable(step)[:79]}\r", err=True, nl=False)
+        if sys.stderr.isatty():  # with NO_COLOR, Click would strip the code that clears the line
+            click.echo(f"\r\x1b[K{printable(step)[:79]}\r", err=True, nl=False, color=True)
 
     keep = bool(output)
     try:
@@ -129,46 +132,3 @@ def _run(scenario: Scenario, seed: int, output: Path | None, force: bool) -> Out
         if not keep:
             shutil.rmtree(folder)
     return outcome if keep else replace(outcome, folder=None)
-
-
-def _json(name: str, outcome: Outcome, again: str) -> dict[str, object]:
-    histories = {"history": outcome.history, "guest_history": outcome.guest_history}
-    return {
-        "scenario": name,
-        "seed": outcome.seed,
-        "verdict": outcome.verdict,
-        "broken": outcome.broken,
-        **{key: None if r is None else result_text.as_json(r) for key, r in histories.items()},
-        "application": {
-            "verdict": outcome.application,
-            "reason": outcome.broken_promise or None,
-            "acknowledged": outcome.acknowledged,
-            "checked": outcome.checked,
-        },
-        "refusal": outcome.refusal or None,
-        "undecided": outcome.doubts,
-        "warnings": outcome.warnings,
-        "story": outcome.story,
-        "folder": outcome.folder and str(outcome.folder),
-        "command": again,
-    }
-
-
-def _lines(scenario: Scenario, outcome: Outcome, again: str) -> Iterator[str]:
-    yield f"{scenario.name} on {scenario.disk}: {outcome.verdict}"
-    yield from (f"  {step}" for step in outcome.story)
-    for label, result in (("history", outcome.history), ("guest's history", outcome.guest_history)):
-        if result is not None:
-            yield f"\n{result_text.text(replace(result, file=label))}"
-    if scenario.scripts:
-        promises = f"{outcome.checked:,} of {outcome.acknowledged:,} acknowledgements"
-        yield f"\napplication: {outcome.application}"
-        yield f"  {outcome.broken_promise or f'checked after a crash: {promises}'}"
-    yield ""
-    if outcome.refusal:
-        yield f"The disk has stopped: {outcome.refusal}"
-    yield from (f"undecided: {doubt}" for doubt in outcome.doubts)
-    yield from (f"warning: {warning}" for warning in outcome.warnings)
-    if outcome.folder:
-        yield f"Its files are in {outcome.folder}"
-    yield f"To repeat it: {again}"

@@ -1,4 +1,4 @@
-"""A history and its verdict as one self-contained web page. See docs/timeline.md."""
+"""A history and its verdict as one self-contained web page. See docs/checker.md."""
 
 from durcut._timeline.blocks import block_page
 from durcut._timeline.document import write_page

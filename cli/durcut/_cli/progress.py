@@ -1,4 +1,4 @@
-"""A progress bar for the checker, which appears only when the work takes a while."""
+"""A progress bar on a terminal."""
 
 import os
 import sys
@@ -15,38 +15,43 @@ Update = Callable[[str, int, int], None]
 
 @contextmanager
 def progress(file: str) -> Iterator[Update | None]:
+    """For the checker's phases. The bar appears only when the work takes a while."""
     if not sys.stderr.isatty():
         yield None
         return
+    size = os.path.getsize(file) if os.path.isfile(file) else 0
     start = time.monotonic()
     show: Update | None = None
 
     def update(phase: str, done: int, total: int) -> None:
         nonlocal show
         if time.monotonic() - start >= QUIET_SECONDS:
-            show = show or stack.enter_context(_bar(file))
-            show(phase, done, total)
+            show = show or stack.enter_context(bar())
+            show(f"{phase} {file}", done, size if phase == "reading" else total)
 
     with ExitStack() as stack:
         yield update
 
 
 @contextmanager
-def _bar(file: str) -> Iterator[Update]:
+def bar() -> Iterator[Update]:
+    """Takes a label, and how much is done of a total. Without a terminal it shows nothing."""
+    if not sys.stderr.isatty():
+        yield lambda label, done, total: None
+        return
     # Importing Rich takes longer than most checks.
-    from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    size = os.path.getsize(file) if os.path.isfile(file) else 0
+    from durcut._cli.console import PlainConsole
+
     label = TextColumn("{task.description}", markup=False)
     columns = (label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=None)
+    with Progress(*columns, console=PlainConsole(stderr=True), transient=True) as shown:
+        task = shown.add_task("", total=None)
 
-        def show(phase: str, done: int, total: int) -> None:
-            total = size if phase == "reading" else total
-            # At 100% Rich would stop the clock, and hard blocks are still to be searched.
+        def show(label: str, done: int, total: int) -> None:
+            # At 100% Rich would stop the clock, and the hardest part may be still to come.
             completed = min(done / total, 0.99) if total else 0
-            bar.update(task, description=f"{phase} {printable(file)}", completed=completed, total=1)
+            shown.update(task, description=printable(label), completed=completed, total=1)
 
         yield show
