@@ -1,0 +1,217 @@
+"""A finding, as text for a terminal or as data."""
+
+import itertools
+import shutil
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from durcut._cli.console import PlainConsole
+from durcut._report import words
+from durcut.harness._review import catalogue, counterexamples, graphs, manual
+from durcut.harness._review.catalogue import Finding
+from durcut.harness._review.results import Entry, entries
+
+_WORDS = 260  # of prose, which with the steps make two minutes
+
+
+class Summary(TypedDict):
+    id: str
+    title: str
+    verdict: str
+    papers: list[dict[str, str]]
+    readings: list[dict[str, str]]
+
+
+class Evidence(TypedDict):
+    id: str
+    statement: str
+    bounds: str
+    label: str
+    provenance: str
+    command: str
+
+
+class Example(Evidence):
+    steps: list[str]
+    ending: list[str]
+
+
+class Account(Summary):
+    text: str  # in Markdown
+    is_whole: bool
+    counterexamples: list[Example]
+    repairs: list[Evidence]
+
+
+def summary(finding: Finding) -> Summary:
+    titles = {paper.id: paper.title for paper in catalogue.papers()}
+    return Summary(
+        id=finding.id,
+        title=manual.title_of(finding),
+        verdict=finding.verdict,
+        papers=[{"title": titles[id], "section": at} for id, at in finding.papers.items()],
+        readings=[
+            {name: manual.plain(text) for name, text in vars(row).items()}
+            for row in manual.readings_of(finding)
+        ],
+    )
+
+
+def account(finding: Finding, full: bool) -> Account:
+    suite = entries()
+    whole = "\n\n".join(section.text for section in manual.sections_of(finding))
+    text = whole if full else _opening(manual.sections_of(finding)[0].text)
+    examples = _present(finding.counterexamples, suite)
+    return Account(
+        **summary(finding),
+        text=text,
+        is_whole=full or (text == whole and not examples[1:]),
+        counterexamples=[_example(entry) for entry in (examples if full else examples[:1])],
+        repairs=[_evidence(entry) for entry in _present(finding.repairs, suite)],
+    )
+
+
+def print_list(findings: Sequence[Finding]) -> None:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    for finding in findings:
+        table.add_row(finding.id, manual.title_of(finding), words.VERDICTS[finding.verdict])
+    _print(table, "", "`durcut explain R3` tells one.")
+
+
+def print_account(told: Account) -> None:
+    readings, example = told["readings"], told["counterexamples"]
+    where = [f'"{paper["title"]}", {paper["section"]}.' for paper in told["papers"]]
+    verdict = f"Verdict{', at worst' * bool(readings[1:])}: {words.VERDICTS[told['verdict']]}."
+    parts: list[RenderableType] = [Text(f"{told['id']}. {told['title']}", "bold")]
+    parts += _under("The section", *where, verdict)
+    parts += _under("The question", *_blocks(told["text"]))
+    for each in example:
+        steps = _hanging([(f"{n}.", step) for n, step in enumerate(each["steps"], 1)])
+        parts += _under("The counterexample", _cited(each), "", steps, *each["ending"])
+    repairs = [
+        ("-", f"{row['repair'] or 'None needed'}." if not readings[1:] else _repair(row))
+        for row in readings
+    ]
+    parts += _under("The repair", _hanging(repairs), "", *map(_checked_by, told["repairs"]))
+    _print(*parts, "", Text("Run it again", "bold"))
+    console = _console()
+    for evidence in (*example, *told["repairs"][:1]):
+        console.print(f"  {evidence['command']}", soft_wrap=True)
+    if not told["is_whole"]:
+        _print("", f"There is more: durcut explain {told['id']} --full")
+
+
+def _present(ids: Sequence[str], suite: Mapping[str, Entry]) -> list[Entry]:
+    return [suite[id] for id in ids if id in suite]
+
+
+def _evidence(entry: Entry) -> Evidence:
+    claim, result = entry.claim, entry.result
+    return Evidence(
+        id=claim.id,
+        statement=claim.statement,
+        bounds=claim.bounds,
+        label=result.label,
+        provenance=words.provenance(result),
+        command=entry.command,
+    )
+
+
+def _example(entry: Entry) -> Example:
+    steps, ending = [], ["No steps are on record. The command below finds them."]
+    if graph := graphs.graph_of(entry):
+        steps, ending = list(graph.steps), []
+    elif drawn := counterexamples.find(entry):
+        steps = [step.sentence for step in drawn.diagram.steps]
+        ending = [*drawn.diagram.ending, f"That breaks {entry.claim.named[0]}."]
+        if not drawn.is_current:
+            ending.append("These steps were recorded at release, and may be out of date.")
+    return Example(**_evidence(entry), steps=steps, ending=ending)
+
+
+def _opening(text: str) -> str:
+    """The first blocks, up to one that ends a thought."""
+    blocks = text.split("\n\n")
+    for count, total in enumerate(itertools.accumulate(len(each.split()) for each in blocks), 1):
+        last = blocks[count - 1]
+        if total >= _WORDS and not (last.endswith(":") or last.startswith("#")):
+            return "\n\n".join(blocks[:count])
+    return text
+
+
+def _blocks(markdown: str) -> list[RenderableType]:
+    """Rich's own Markdown cuts long cells short, and centres headings."""
+    blocks: list[RenderableType] = []
+    for block in markdown.split("\n\n"):
+        tokens = manual.PARSER.parse(block)
+        texts = [manual.plain(token.content) for token in tokens if token.type == "inline"]
+        kind = tokens[0].type if tokens else ""
+        if kind == "ordered_list_open":
+            blocks.append(_hanging([(f"{n}.", text) for n, text in enumerate(texts, 1)]))
+        elif kind == "bullet_list_open":
+            blocks.append(_hanging([("-", text) for text in texts]))
+        elif kind == "table_open":
+            (table,) = manual.Page("", block).tables
+            blocks.append(_hanging([("-", _row(table.columns, row)) for row in table.rows]))
+        elif kind == "fence":
+            blocks.append(tokens[0].content.rstrip())
+        else:
+            blocks.append(Text(" ".join(texts), "underline" if kind == "heading_open" else ""))
+        blocks.append("")
+    return blocks[:-1]
+
+
+def _row(columns: Sequence[str], cells: Sequence[str]) -> str:
+    named = zip(columns, map(manual.plain, cells), strict=True)
+    return "\n".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
+
+
+def _repair(row: Mapping[str, str]) -> str:
+    return f"{row['reading']}: {row['outcome']}. Repair: {row['repair'] or 'None needed'}."
+
+
+def _cited(evidence: Evidence) -> str:
+    return f"{evidence['statement']}\nBounds: {evidence['bounds']}\n{_result(evidence)}"
+
+
+def _checked_by(evidence: Evidence) -> str:
+    return f"Claim {evidence['id']}: {words.LABELS[evidence['label']]}"
+
+
+def _result(evidence: Evidence) -> str:
+    provenance = f" ({evidence['provenance']})" if evidence["provenance"] else ""
+    return _checked_by(evidence) + provenance
+
+
+def _hanging(rows: Sequence[tuple[str, str]]) -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(justify="right", no_wrap=True)
+    table.add_column(overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    return table
+
+
+def _under(heading: str, *parts: RenderableType) -> list[RenderableType]:
+    return ["", Text(heading, "bold"), *(Padding.indent(part or " ", 2) for part in parts)]
+
+
+def _console() -> Console:
+    console = PlainConsole()
+    console.width = min(shutil.get_terminal_size((100, 24)).columns, 100)
+    return console
+
+
+def _print(*parts: RenderableType) -> None:
+    console = _console()
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part)
+    for line in captured.get().splitlines():
+        print(line.rstrip())

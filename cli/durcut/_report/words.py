@@ -1,0 +1,58 @@
+"""What the site and `durcut explain` call results and verdicts."""
+
+import re
+
+from durcut.harness._review.results import Result
+
+LABELS = {
+    "failed": "failed here",
+    "undecided": "undecided here",
+    "stale": "out of date",
+    "never": "not run",
+    "here": "passed here",
+    "release": "passed at release",
+}
+MEANINGS = {
+    "failed": "Its last run on this machine came out wrong. That outweighs any record.",
+    "undecided": "A limit stopped its last run on this machine.",
+    "stale": "It passed once, but its inputs have changed since. That is no pass.",
+    "never": "Neither this machine nor the release record has a run of it.",
+    "here": "It ran on this machine, on its present inputs.",
+    "release": "Recorded at release, on its present inputs. It did not run on this machine.",
+}
+VERDICTS = {
+    "wrong": "the text is wrong, read literally",
+    "silent": "the text is silent or ambiguous",
+    "outside": "outside the authors' model",
+    "unfounded": "unfounded",
+}
+STANDINGS = {
+    "supported": "borne out",
+    "repaired": "borne out, with repairs",
+    "partial": "borne out in part",
+    "differs": "not as we read it",
+    "none": "no evidence",
+}
+ENGINES = {
+    "tlc": "TLC",
+    "apalache": "Apalache",
+    "coq": "Coq",
+    "tamarin": "Tamarin",
+    "sim": "Python model",
+    "trace": "history",
+    "vm": "Linux guest",
+}
+
+
+def provenance(result: Result) -> str:
+    """Where and when a result came about, and with which tool."""
+    if not result.tool:
+        return ""
+    tool = re.sub(r"\b([0-9a-f]{8})[0-9a-f]{8,}", r"\1", result.tool)
+    if result.version:
+        run = f"recorded at release {result.version}, {result.date}, by {tool}"
+    elif result.date:
+        run = f"run here on {result.date[:10]} at {result.date[11:16]} UTC, by {tool}"
+    else:
+        run = f"recorded in last-run.json, by {tool}"
+    return run + "; its inputs have changed since" * result.has_changed
