@@ -1,0 +1,1 @@
+"""Drops each guard of a spec in turn, and finds the claim that misses it."""
