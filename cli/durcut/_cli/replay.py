@@ -131,4 +131,5 @@ def _entry_json(log: Log, entry: Entry) -> dict[str, object]:
         "flags": [name for flag, name in names.items() if entry.flags & flag],
         "block": first if entry.writes else None,
         "count": end - first if entry.writes else 0,
+        "block_size": log.sector,
     }
