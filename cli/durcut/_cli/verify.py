@@ -1,27 +1,61 @@
 """`durcut verify`."""
 
-import signal
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
-from types import FrameType
 
 import click
 
-from durcut._cli import verify_view as view
-from durcut._cli.status import BadInput, Status, worst
+from durcut._cli import completion, verify_junit, verify_markdown
+from durcut._cli.options import example, json_option
+from durcut._cli.signals import exit_on_signals
+from durcut._cli.status import BadInput
+from durcut._cli.verify_files import ReportFile
+from durcut._cli.verify_json import JsonView
+from durcut._cli.verify_result import Result
+from durcut._cli.verify_view import TextView
 from durcut.harness._claims.claim import ClaimError
-from durcut.harness._claims.load import load, select
+from durcut.harness._claims.load import choose, load, validated
 from durcut.harness._claims.schedule import run_all
-from durcut.harness._claims.settle import Options, Report
+from durcut.harness._claims.settle import Options
+from durcut.harness._claims.shard import Shard
 from durcut.harness._engines import ENGINES
+from durcut.harness._regress.since import since
+
+_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
-@click.command("verify")
+def _shard(context: click.Context, parameter: click.Parameter, text: str | None) -> Shard:
+    try:
+        return Shard() if text is None else Shard.parse(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+@click.command(
+    "verify",
+    epilog=example(
+        "durcut verify -k block-device",
+        "durcut verify my-protocol --since main --markdown summary.md",
+    ),
+)
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
-@click.option("-k", "pattern", metavar="PATTERN", help="Only claims with this in their id or path.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object per claim.")
+@click.option(
+    "-k",
+    "pattern",
+    metavar="PATTERN",
+    shell_complete=completion.claim_ids,
+    help="Only claims with this in their id or path.",
+)
 @click.option("--deep", is_flag=True, help="Run the deep claims too.")
+@click.option(
+    "--since",
+    "revision",
+    metavar="REV",
+    help="Only claims that the changes since this git revision can affect, and say what changed.",
+)
+@click.option("--shard", metavar="I/N", callback=_shard, help="Only the Ith of N parts, from 1.")
 @click.option(
     "--allow-missing",
     metavar="ENGINE",
@@ -31,43 +65,70 @@ from durcut.harness._engines import ENGINES
 )
 @click.option("--no-cache", is_flag=True, help="Run claims that passed before on the same inputs.")
 @click.option("--stories", is_flag=True, help="Tell the counterexample of each refuted claim.")
+@json_option("claim")
+@click.option("--junit", metavar="FILE", type=_FILE, help="Also write the results as JUnit XML.")
+@click.option(
+    "--markdown", metavar="FILE", type=_FILE, help="Also write a summary for a pull request."
+)
 def command(
     paths: tuple[Path, ...],
     pattern: str | None,
-    as_json: bool,
     deep: bool,
+    revision: str | None,
+    shard: Shard,
     allow_missing: tuple[str, ...],
     no_cache: bool,
     stories: bool,
+    as_json: bool,
+    junit: Path | None,
+    markdown: Path | None,
 ) -> None:
     """Run the claims of specs and traces.
 
-    Each PATH is a claims.toml, or a folder to search for them. With none, the bundled suite runs.
+    Each PATH is a claims.toml, or a folder to search for them. With none, the bundled suite runs;
+    or with --since, the claims of the git repository that you are in.
 
     Exit status: 0 all passed, 1 a claim failed, 2 bad input, 3 a claim is undecided or not run.
     """
     start = time.monotonic()
-    try:
-        loaded = load(paths)
-        selected = select(loaded, pattern, deep)
-    except ClaimError as error:
-        raise BadInput(str(error)) from None
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _exit_and_clean_up)
+    files = _report_files(junit, markdown)
+    exit_on_signals()
     options = Options(use_cache=not no_cache, stories=stories, allow_missing=allow_missing)
-    with view.Meter(len(selected), as_json) as meter:
-        reports = run_all(selected, loaded, options, meter.show_running, meter.show_report)
-    if not as_json:
-        view.print_results(reports, allow_missing, time.monotonic() - start)
-    sys.exit(worst(map(_status, reports)))
+    view = JsonView() if as_json else TextView()
+    with ExitStack() as stack:
+        try:
+            if revision is None:
+                change, loaded = None, load(paths)
+                selected = validated(shard.of(choose(loaded, pattern, deep)))
+            else:
+                change = stack.enter_context(since(revision, paths, [file.path for file in files]))
+                loaded, selected = change.loaded, validated(change.choose(pattern, deep, shard))
+        except ClaimError as error:
+            raise BadInput(str(error)) from None
+        comparison = change.comparison if change else None
+        stack.callback(view.stop)
+        view.begin([check.claim for check in selected], comparison)
+        reports = run_all(selected, loaded, options, view.show_running, view.show_report)
+        if change:
+            view.show_rerun(len(change.to_rerun(reports)), change.comparison)
+            change.compare(reports, options.use_cache)
+    result = Result(reports, time.monotonic() - start, allow_missing, shard, comparison)
+    try:
+        view.finish(result)
+    finally:  # even if nobody reads the output to its end
+        for file in files:
+            file.write(result)
+    sys.exit(result.status)
 
 
-def _exit_and_clean_up(number: int, frame: FrameType | None) -> None:
-    sys.exit(128 + number)
-
-
-def _status(report: Report) -> Status:
-    if report.outcome.status == "passed" or report.excused:
-        return Status.OK
-    return Status.VIOLATION if report.outcome.status == "failed" else Status.UNDECIDED
+def _report_files(junit: Path | None, markdown: Path | None) -> list[ReportFile]:
+    if junit and markdown and junit.resolve() == markdown.resolve():
+        raise BadInput(f"--junit and --markdown both name {junit}")
+    kinds = [
+        ("--junit", junit, verify_junit.OPENING, verify_junit.junit),
+        ("--markdown", markdown, verify_markdown.OPENING, verify_markdown.markdown),
+    ]
+    files = [ReportFile(option, path, start, text) for option, path, start, text in kinds if path]
+    for file in files:
+        file.prepare()
+    return files

@@ -1,40 +1,29 @@
-"""How `durcut verify` shows progress and results."""
+"""`durcut verify` as text: a row for each claim as it is settled, and then what it all comes to."""
 
-import json
-from collections import Counter
 from collections.abc import Sequence
 
-import click
-from rich.console import Console
 from rich.padding import Padding
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Column, Table
+from rich.table import Column
 from rich.text import Text
 
+from durcut._cli.console import PlainConsole
+from durcut._cli.verify_result import Group, Result, account, counted, is_well, revision_of, scope
 from durcut.harness._claims.claim import Claim
 from durcut.harness._claims.settle import Report
+from durcut.harness._regress.changes import TO_REVIEW
+from durcut.harness._regress.since import Comparison
 
 _STYLES = {"passed": "green", "failed": "bold red", "undecided": "yellow", "not-run": "yellow"}
+_DIFF_STYLES = {"-": "red", "+": "green"}
+_HEADINGS = ("claim", "engine", "expect", "status", "states", "depth", "time")
+_ROW_BUT_FOR_ID = 58
+_MOST_IDS = 8
 
 
-class PlainConsole(Console):
-    """Takes no text for markup, and wraps lines only for a terminal."""
-
-    def __init__(self, stderr: bool = False) -> None:
-        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
-        if not self.is_terminal:
-            self.width = 10_000
-
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError  # Rich would exit with 1, which means that a claim failed
-
-
-class Meter:
-    """Progress on a terminal, and each claim's JSON as soon as it is settled."""
-
-    def __init__(self, total: int, as_json: bool) -> None:
-        console = PlainConsole(stderr=True)
-        self._as_json = as_json
+class TextView:
+    def __init__(self) -> None:
+        self._console = PlainConsole()
         self._progress = Progress(
             BarColumn(20),
             MofNCompleteColumn(),
@@ -42,113 +31,105 @@ class Meter:
             TextColumn(
                 "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
             ),
-            console=console,
+            console=self._console,
             expand=True,
             transient=True,
             refresh_per_second=4,
             redirect_stdout=False,
-            disable=as_json or not console.is_terminal,
+            disable=not self._console.is_interactive,
         )
-        self._task = self._progress.add_task("", total=total)
+        self._task = self._progress.add_task("")
+        self._id_width = 0
 
-    def __enter__(self) -> "Meter":
-        self._progress.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if not self._progress.disable:
-            self._progress.stop()
+    def begin(self, claims: Sequence[Claim], comparison: Comparison | None) -> None:
+        if comparison:
+            self._console.print(scope(comparison), end="\n\n")
+        if claims:
+            # The rows cannot wait for each other, so the columns are fixed from the start.
+            widest = max(len(claim.id) for claim in claims)
+            self._id_width = max(min(widest, self._console.width - _ROW_BUT_FOR_ID), len("claim"))
+            self._print_row(_HEADINGS, "", "bold")
+            self._progress.update(self._task, total=len(claims))
+            self._progress.start()
 
     def show_running(self, claims: list[Claim]) -> None:
         self._progress.update(self._task, description=", ".join(claim.id for claim in claims))
 
     def show_report(self, report: Report) -> None:
-        self._progress.advance(self._task)
-        if self._as_json:
-            click.echo(json.dumps(_as_object(report)))
-
-
-def _as_object(report: Report) -> dict[str, object]:
-    claim, outcome = report.claim, report.outcome
-    return {
-        "id": claim.id,
-        "engine": claim.engine,
-        "expect": claim.expect,
-        "status": outcome.status,
-        "seconds": round(report.seconds, 3),
-        "cached": report.cached,
-        "excused": report.excused,
-        "states": outcome.states,
-        "depth": outcome.depth,
-        "reason": outcome.reason,
-        "warnings": outcome.warnings,
-        "story": report.story,
-        "file": str(claim.file),
-        "statement": claim.statement,
-        "source": claim.source,
-        "bounds": claim.bounds,
-        "property": claim.named,
-        "tier": claim.tier,
-    }
-
-
-def print_results(reports: Sequence[Report], allow_missing: Sequence[str], seconds: float) -> None:
-    console = PlainConsole()
-    # What went wrong comes last, next to the table.
-    for report in sorted(reports, key=lambda report: report.outcome.status != "passed"):
-        if report.story or not (report.outcome.status == "passed" or report.excused):
-            _print_details(console, report)
-    console.print(_table(reports))
-    console.print()
-    for report in reports:
-        for warning in report.outcome.warnings:
-            console.print(Text.assemble(("warning", "yellow"), f": {report.claim.id}: {warning}"))
-    counts = Counter[str](report.outcome.status for report in reports)
-    totals = [f"{counts[s]} {s}" for s in _STYLES if counts[s] or s in ("passed", "failed")]
-    cached = sum(report.cached for report in reports)
-    note = f" ({cached} from the cache)" if cached else ""
-    console.print(f"{', '.join(totals)} in {seconds:.1f} s{note}", style="bold")
-    for engine in dict.fromkeys(allow_missing):
-        console.print(_excuse(engine, reports))
-
-
-def _print_details(console: Console, report: Report) -> None:
-    claim, outcome = report.claim, report.outcome
-    label = "refuted" if outcome.status == "passed" else outcome.status
-    console.print(Text.assemble((label, _STYLES[outcome.status]), " ", (claim.id, "bold")))
-    lines = [" ".join(claim.statement.split()), *report.story, *outcome.reason.splitlines()]
-    for line in lines:
-        words = line.lstrip()
-        console.print(Padding.indent(Text(words), 2 + len(line) - len(words)))
-    console.print()
-
-
-def _table(reports: Sequence[Report]) -> Table:
-    table = Table(
-        Column("claim", overflow="fold"),
-        *(Column(name, no_wrap=True) for name in ("engine", "expect", "status")),
-        *(Column(name, justify="right", no_wrap=True) for name in ("states", "depth", "time")),
-        box=None,
-        pad_edge=False,
-    )
-    for report in reports:
         claim, outcome = report.claim, report.outcome
-        table.add_row(
-            claim.id,
-            claim.engine,
-            claim.expect,
-            Text(outcome.status, _STYLES[outcome.status]),
-            "" if outcome.states is None else f"{outcome.states:,}",
-            "" if outcome.depth is None else str(outcome.depth),
-            "cached" if report.cached else f"{report.seconds:.1f} s",
+        states = "" if outcome.states is None else f"{outcome.states:,}"
+        depth = "" if outcome.depth is None else str(outcome.depth)
+        time = "cached" if report.cached else f"{report.seconds:.1f} s"
+        self._progress.advance(self._task)
+        cells = claim.id, claim.engine, claim.expect, outcome.status, states, depth, time
+        self._print_row(cells, _STYLES[outcome.status])
+
+    def _print_row(self, cells: Sequence[str], status_style: str, style: str = "") -> None:
+        name, engine, expect, status, states, depth, time = cells
+        if len(name) > self._id_width:  # on a narrow terminal
+            name += "\n" + " " * self._id_width
+        row = Text.assemble(
+            f"{name:{self._id_width}}  {engine:8}  {expect:7}  ",
+            (f"{status:9}", status_style),
+            f" {states:>10}  {depth:>5}  {time:>8}",
+            style=style,
         )
-    return table
+        self._console.print(row, soft_wrap=True)
 
+    def show_rerun(self, count: int, comparison: Comparison) -> None:
+        if count:
+            claims = counted(count, "claim")
+            doing = f"Taking the old results of {claims} from the cache, or a run of the old tree."
+            self._console.print(f"\n{doing}")
+            self._progress.update(self._task, description=f"at {revision_of(comparison)}")
 
-def _excuse(engine: str, reports: Sequence[Report]) -> str:
-    excused = [report for report in reports if report.excused and report.claim.engine == engine]
-    if not excused:
-        return f"Allowed to be missing: {engine}. No claim was excused by that."
-    reasons = dict.fromkeys(line for each in excused for line in each.outcome.reason.splitlines())
-    claims = "1 claim" if len(excused) == 1 else f"{len(excused)} claims"
-    return "\n  ".join([f"Allowed to be missing: {engine}. Excused, not run: {claims}.", *reasons])
+    def stop(self) -> None:
+        if not self._progress.disable:
+            self._progress.stop()
+
+    def finish(self, result: Result) -> None:
+        console = self._console
+        if result.reports:
+            console.print()
+        # What went wrong comes last, where it is seen.
+        for report in sorted(result.reports, key=lambda report: report.outcome.status != "passed"):
+            if report.story or not is_well(report):
+                self._print_details(report)
+        if result.comparison and result.affected:
+            self._print_changes(result.groups, result.comparison)
+        for warning in result.warnings:
+            console.print(Text.assemble(("warning", "yellow"), f": {warning}"))
+        if result.to_review:
+            console.print(result.to_review, style="bold yellow")
+        console.print(result.totals, style="bold")
+        for excuse in result.excuses:
+            console.print(excuse)
+
+    def _print_details(self, report: Report) -> None:
+        claim, outcome = report.claim, report.outcome
+        label = "refuted" if outcome.status == "passed" else outcome.status
+        heading = Text.assemble((label, _STYLES[outcome.status]), " ", (claim.id, "bold"))
+        self._console.print(heading)
+        for line in (" ".join(claim.statement.split()), *account(report)):
+            words = line.lstrip()
+            self._print_indented(Text(words), 2 + len(line) - len(words))
+        self._console.print()
+
+    def _print_changes(self, groups: Sequence[Group], comparison: Comparison) -> None:
+        since = revision_of(comparison)
+        if not groups:
+            self._console.print(f"No verdict, state count or claim has changed since {since}.\n")
+            return
+        self._console.print(f"Changes since {since}", style="bold")
+        for group in groups:
+            kind = group.change.kind
+            style = "bold" if kind == "verdict" else "yellow" if kind in TO_REVIEW else ""
+            self._print_indented(Text.assemble((f"{kind:9}", style), group.change.text), 2)
+            for line in group.diff:
+                self._print_indented(Text(line, _DIFF_STYLES.get(line[:1], "")), 13)
+            ids, rest = group.names(_MOST_IDS)
+            self._print_indented(Text(f"in {', '.join(ids)}{rest}"), 11)
+        self._console.print()
+
+    def _print_indented(self, text: Text, indent: int) -> None:
+        self._console.print(Padding.indent(text, indent))

@@ -4,12 +4,19 @@ import contextlib
 import dataclasses
 import hashlib
 import json
-from collections.abc import Mapping
+import platform
+import re
+from collections.abc import Callable, Mapping
 from functools import cache
+from importlib import metadata
 from pathlib import Path
+from typing import TypeVar
 
+from durcut.harness._claims import code
 from durcut.harness._claims.claim import Claim, Outcome
 from durcut.harness._tools import folders
+
+T = TypeVar("T")
 
 
 def digest(content: Mapping[str, str]) -> str:
@@ -19,15 +26,17 @@ def digest(content: Mapping[str, str]) -> str:
 @cache
 def _runner() -> str:
     """A change to how outcomes are judged must not inherit the old judgements."""
-    package = Path(__file__).parents[1]
-    return digest(
-        {
-            str(file.relative_to(package)): file.read_text(encoding="utf-8")
-            for part in ("_claims", "_engines", "_tla", "_tools")
-            for file in (package / part).rglob("*")
-            if file.suffix in (".py", ".tla")
-        }
-    )
+    return digest(code.runner() | _libraries() | {"python": platform.python_version()})
+
+
+def _libraries() -> dict[str, str]:
+    versions = {}
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        for requirement in ["durcut", *(metadata.requires("durcut") or ())]:
+            name = re.split(r"[^\w.-]", requirement)[0]
+            with contextlib.suppress(metadata.PackageNotFoundError):
+                versions[f"library {name}"] = metadata.version(name)
+    return versions
 
 
 def entry(inputs: str, tool: str) -> Path:
@@ -37,19 +46,45 @@ def entry(inputs: str, tool: str) -> Path:
 
 def recall(entry: Path) -> Outcome | None:
     try:
-        saved = json.loads(entry.read_bytes())
-        outcome = Outcome(**saved | {"warnings": tuple(saved["warnings"])})
-    except (OSError, ValueError, TypeError, KeyError):
+        outcome = Outcome.from_json(json.loads(entry.read_bytes())["outcome"])
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
         return None
     return outcome if outcome.status == "passed" else None
 
 
-def remember(entry: Path, outcome: Outcome) -> None:
+def seconds_of(entry: Path) -> float:
+    """How long the run behind a pass took."""
+    try:
+        return float(json.loads(entry.read_bytes())["seconds"])
+    except (OSError, ValueError, TypeError, KeyError):
+        return 0
+
+
+def remember(entry: Path, outcome: Outcome, seconds: float = 0) -> None:
     with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
         if outcome.status == "passed":
-            folders.write_atomically(entry, json.dumps(dataclasses.asdict(outcome)).encode())
+            saved = {"outcome": dataclasses.asdict(outcome), "seconds": round(seconds, 3)}
+            folders.write_atomically(entry, json.dumps(saved).encode())
         elif outcome.status == "failed":
             entry.unlink(missing_ok=True)
+
+
+def derived(
+    content: Mapping[str, str],
+    compute: Callable[[], T],
+    is_final: Callable[[], bool] = lambda: True,
+) -> T:
+    """What `compute` gave before for this `content`, which is all that it reads. It gives JSON."""
+    file = folders.cache() / "derived" / f"{digest({**content, ' runner': _runner()})}.json"
+    value: T
+    try:
+        value = json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        value = compute()
+        with contextlib.suppress(OSError):
+            if is_final():
+                folders.write_atomically(file, json.dumps(value).encode())
+    return value
 
 
 def last_duration(claim: Claim) -> float | None:

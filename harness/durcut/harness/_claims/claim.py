@@ -29,6 +29,7 @@ class Claim:
     timeout: float
     show: bool
     story: Mapping[str, str]
+    table: Mapping[str, Any] = field(default_factory=dict, repr=False)  # as it is written
 
     @property
     def folder(self) -> Path:
@@ -48,6 +49,23 @@ class Outcome:
     warnings: tuple[str, ...] = ()
     # In the engine's own form, for its `tell`. It is cached, so it must be JSON.
     counterexample: Any = field(default=None, repr=False)
+    unfired: tuple[str, ...] = ()  # the actions that had to fire, and did not
+
+    @staticmethod
+    def from_json(saved: Mapping[str, Any]) -> "Outcome":
+        lists = {key: tuple(saved.get(key, ())) for key in ("warnings", "unfired")}
+        return Outcome(**{**saved, **lists})
+
+
+@dataclass(frozen=True)
+class Clause:
+    """One part of what a claim really asserts, wherever that is written."""
+
+    kind: Literal["property", "bounds", "action", "spec"]
+    text: str = ""
+    essence: str = ""  # what is compared in place of `text`, if that has comments and layout
+    # It comes and goes with the clauses that use it, so only an edit to it is news.
+    is_definition: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +86,8 @@ class Check(ABC):
     cores = 1
     memory = 0  # MiB
     recorded = False  # the tool is often absent, so its last real run is kept on record
+    repeatable = True  # the same inputs give the same count of states
+    usual_seconds = 2.0  # orders the claims that have never run
 
     def __init__(self, claim: Claim) -> None:
         self.claim = claim
@@ -82,6 +102,10 @@ class Check(ABC):
     def inputs(self) -> Mapping[str, str] | None:
         """All that decides the outcome but the tool, by name. None forbids caching."""
         return None
+
+    def clauses(self) -> Mapping[str, Clause]:
+        """By name, all beyond its own keys that could be edited to make the claim say less."""
+        return {}
 
     @abstractmethod
     def tool(self) -> str:

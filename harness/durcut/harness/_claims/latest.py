@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import shutil
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,8 +23,28 @@ class Result:
 
 
 def note(claim: Claim, outcome: Outcome, inputs: str, tool: str, seconds: float) -> None:
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    result = Result(outcome, inputs, tool, round(seconds, 3), now)
+    _write(claim, Result(outcome, inputs, tool, round(seconds, 3), _date(datetime.now(UTC))))
+
+
+def note_cached(claim: Claim, outcome: Outcome, inputs: str, tool: str, entry: Path) -> None:
+    """Puts a pass back in the place of whatever came after it, with the date of its real run."""
+    known = recall(claim)
+    if known and (known.outcome, known.inputs, known.tool) == (outcome, inputs, tool):
+        return
+    with contextlib.suppress(OSError):
+        date = _date(datetime.fromtimestamp(entry.stat().st_mtime, UTC))
+        _write(claim, Result(outcome, inputs, tool, cache.seconds_of(entry), date))
+
+
+def forget(claims_file: Path) -> None:
+    shutil.rmtree(_folder(claims_file), ignore_errors=True)
+
+
+def _date(moment: datetime) -> str:
+    return moment.isoformat(timespec="seconds")
+
+
+def _write(claim: Claim, result: Result) -> None:
     with contextlib.suppress(OSError):
         folders.write_atomically(_file(claim), json.dumps(dataclasses.asdict(result)).encode())
 
@@ -31,13 +52,16 @@ def note(claim: Claim, outcome: Outcome, inputs: str, tool: str, seconds: float)
 def recall(claim: Claim) -> Result | None:
     try:
         saved = json.loads(_file(claim).read_bytes())
-        outcome = saved["outcome"] | {"warnings": tuple(saved["outcome"]["warnings"])}
-        return Result(**saved | {"outcome": Outcome(**outcome)})
-    except (OSError, ValueError, TypeError, KeyError):
+        return Result(**saved | {"outcome": Outcome.from_json(saved["outcome"])})
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
         return None
 
 
 def _file(claim: Claim) -> Path:
+    return _folder(claim.file) / f"{claim.id}.json"
+
+
+def _folder(claims_file: Path) -> Path:
     # Two projects may share a cache, and an id.
-    project = cache.digest({"file": str(claim.file.resolve())})[:16]
-    return folders.cache() / "latest" / project / f"{claim.id}.json"
+    project = cache.digest({"file": str(claims_file.resolve())})[:16]
+    return folders.cache() / "latest" / project

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from durcut.harness._claims.claim import Check, Claim, ClaimError
 from durcut.harness._claims.fields import Fields
@@ -29,52 +30,73 @@ def load(paths: Sequence[Path]) -> list[Check]:
 
 def select(checks: Sequence[Check], pattern: str | None, deep: bool) -> list[Check]:
     """The checks to run, each validated."""
-    matching = [check for check in checks if _matches(check.claim, pattern or "")]
+    return validated(choose(checks, pattern, deep))
+
+
+def choose(checks: Sequence[Check], pattern: str | None, deep: bool) -> list[Check]:
+    matching = [check for check in checks if matches(check.claim.id, check.claim.file, pattern)]
     selected = [check for check in matching if deep or check.claim.tier != "deep"]
     if not matching:
         raise ClaimError(f"no claim's id or path has {pattern!r} in it" if pattern else "no claims")
     if not selected:
         raise ClaimError("only deep claims are selected: add --deep to run them")
-    for check in selected:
+    return selected
+
+
+def validated(checks: list[Check]) -> list[Check]:
+    for check in checks:
         try:
             check.validate()
         except ClaimError as error:
             raise ClaimError(f"{check.claim.place}: {error}") from None
-    return selected
+    return checks
 
 
-def _matches(claim: Claim, pattern: str) -> bool:
+def matches(claim_id: str, file: Path, pattern: str | None) -> bool:
     # Where the suite happens to lie is no part of its claims' paths.
     root = folders.suite_root()
-    path = claim.file.relative_to(root) if claim.file.is_relative_to(root) else claim.file
-    return any(pattern.lower() in text.lower() for text in (claim.id, str(path)))
+    path = file.relative_to(root) if file.is_relative_to(root) else file
+    return any((pattern or "").lower() in text.lower() for text in (claim_id, str(path)))
 
 
 def _find(path: Path) -> list[Path]:
+    if found := files_under(path):
+        return found
+    if not os.path.isdir(path):
+        raise ClaimError(f"{path}: no such file or folder")
+    raise ClaimError(f"{path}: there is no claims.toml in it or under it")
+
+
+def files_under(path: Path) -> list[Path]:
     if os.path.isfile(path):
         return [path]
     if not os.path.isdir(path):
-        raise ClaimError(f"{path}: no such file or folder")
+        return []
 
     def refuse(error: OSError) -> None:  # skipping a folder would skip its claims
         raise ClaimError(f"{error.filename}: {error.strerror}")
 
     found = []
     for folder, subfolders, names in os.walk(path, onerror=refuse):
-        subfolders[:] = sorted(name for name in subfolders if not _is_copy(Path(folder, name)))
+        subfolders[:] = sorted(name for name in subfolders if not is_copy(name))
         if "claims.toml" in names:
             found.append(Path(folder, "claims.toml"))
-    if not found:
-        raise ClaimError(f"{path}: there is no claims.toml in it or under it")
     return found
 
 
-def _is_copy(folder: Path) -> bool:
+def is_copy(folder: str) -> bool:
     """Hidden folders and built packages hold copies of claims, not claims."""
-    return folder.name.startswith(".") or folder.name == "_suite"
+    return folder.startswith(".") or folder == "_suite"
 
 
 def _read_file(file: Path) -> Iterator[Check]:
+    tables, story = read_tables(file)
+    for number, table in enumerate(tables, 1):
+        yield read_check(file, table, story, number)
+
+
+def read_tables(file: Path) -> tuple[list[Mapping[str, Any]], dict[str, str]]:
+    """The claims as they are written, and the sentences of their stories."""
     try:
         top = Fields(tomllib.loads(read_text(file)), file.parent, str(file))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -83,14 +105,22 @@ def _read_file(file: Path) -> Iterator[Check]:
     story = {action: sentences.text(action) for action in sentences.unread()}
     tables = top.tables("claim")
     top.finish()
-    for number, table in enumerate(tables, 1):
-        fields = Fields(table, file.parent, f"{file}: claim {table.get('id', f'number {number}')}")
-        claim = _read_claim(fields, file, story)
-        yield ENGINES[claim.engine](claim, fields)
-        fields.finish()
+    return tables, story
 
 
-def _read_claim(fields: Fields, file: Path, story: Mapping[str, str]) -> Claim:
+def read_check(
+    file: Path, table: Mapping[str, Any], story: Mapping[str, str], number: int = 1
+) -> Check:
+    fields = Fields(table, file.parent, f"{file}: claim {table.get('id', f'number {number}')}")
+    claim = _read_claim(fields, file, story, table)
+    check = ENGINES[claim.engine](claim, fields)
+    fields.finish()
+    return check
+
+
+def _read_claim(
+    fields: Fields, file: Path, story: Mapping[str, str], table: Mapping[str, Any]
+) -> Claim:
     tier = fields.choice("tier", _TIMEOUTS, "default")
     claim = Claim(
         file=file,
@@ -105,6 +135,7 @@ def _read_claim(fields: Fields, file: Path, story: Mapping[str, str]) -> Claim:
         timeout=fields.seconds("timeout", _TIMEOUTS[tier]),
         show=fields.flag("show"),
         story=story,
+        table=table,
     )
     if not re.fullmatch(r"[\w.-]+", claim.id):
         raise fields.error("an id has only letters, digits, `-`, `_` and `.`")

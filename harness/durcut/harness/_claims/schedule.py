@@ -1,7 +1,5 @@
 """Runs claims side by side, within the machine's cores and memory."""
 
-import math
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -12,12 +10,7 @@ from durcut.harness._claims import cache
 from durcut.harness._claims.claim import Check, Claim
 from durcut.harness._claims.settle import Options, Report, settle
 from durcut.harness._claims.siblings import unrefuted
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+from durcut.harness._tools import process
 
 
 def run_all(
@@ -28,8 +21,9 @@ def run_all(
     on_report: Callable[[Report], None],
 ) -> list[Report]:
     """Reports in the order of `selected`. Whatever is raised, no tool is left running."""
-    cores, memory = _cores(), psutil.virtual_memory().available >> 20
-    waiting = sorted(selected, key=_size, reverse=True)  # small ones fill the gaps at the end
+    cores, memory = process.cores(), psutil.virtual_memory().available >> 20
+    waiting = sorted(selected, key=_size, reverse=True)
+    quick: Future[Report] | None = None
     running: dict[Future[Report], Check] = {}
     reports: dict[Check, Report] = {}
     cancelled = threading.Event()
@@ -41,13 +35,22 @@ def run_all(
             and sum(each.memory for each in together) <= memory
         )
 
+    def start(check: Check) -> Future[Report]:
+        waiting.remove(check)
+        future = pool.submit(settle, check, options, cancelled)
+        running[future] = check
+        return future
+
     with ThreadPoolExecutor(cores) as pool:
         try:
             while waiting or running:
+                # One core takes the quickest claims, so that results come from the start. The
+                # others take the longest, so that none of those is left to run alone at the end.
+                if waiting and quick not in running and fits(waiting[-1]):
+                    quick = start(waiting[-1])
                 for check in list(waiting):
-                    if fits(check):
-                        waiting.remove(check)
-                        running[pool.submit(settle, check, options, cancelled)] = check
+                    if len(running) < cores and fits(check):
+                        start(check)
                 on_running([check.claim for check in running.values()])
                 for done in wait(running, return_when=FIRST_COMPLETED).done:
                     check = running.pop(done)
@@ -58,10 +61,11 @@ def run_all(
     return [reports[check] for check in selected]
 
 
-def _size(check: Check) -> tuple[int, float, bool]:
-    # With no past run to go by, a full search outlasts one that stops at a counterexample.
+def _size(check: Check) -> tuple[int, float]:
     seconds = cache.last_duration(check.claim)
-    return check.cores, math.inf if seconds is None else seconds, check.claim.expect == "holds"
+    if seconds is None:  # a full search outlasts one that stops at a counterexample
+        seconds = check.usual_seconds * (3 if check.claim.expect == "holds" else 1)
+    return check.cores, seconds
 
 
 def _with_sibling_warning(report: Report, check: Check, loaded: Sequence[Check]) -> Report:

@@ -1,6 +1,7 @@
 """Settles one claim: from the cache, from the record, or by running it."""
 
 import dataclasses
+import json
 import tempfile
 import threading
 import time
@@ -44,9 +45,7 @@ def settle(check: Check, options: Options, cancelled: threading.Event) -> Report
         report = _decide(check, options, cancelled)
         wanted = options.stories or claim.show or report.outcome.status != "passed"
         if wanted and report.outcome.counterexample is not None:
-            with tempfile.TemporaryDirectory(prefix="durcut-") as scratch:
-                deadline = Deadline(_STORY_SECONDS, cancelled)
-                story = check.tell(report.outcome.counterexample, Path(scratch), deadline)
+            story = _tell(check, report.outcome, options, Deadline(_STORY_SECONDS, cancelled))
             report = dataclasses.replace(report, story=tuple(story))
     except ClaimError as error:
         report = Report(claim, Outcome("failed", str(error)))
@@ -55,10 +54,28 @@ def settle(check: Check, options: Options, cancelled: threading.Event) -> Report
     return dataclasses.replace(report, seconds=time.monotonic() - start)
 
 
+def _tell(check: Check, outcome: Outcome, options: Options, deadline: Deadline) -> list[str]:
+    def tell() -> list[str]:
+        with tempfile.TemporaryDirectory(prefix="durcut-") as scratch:
+            return check.tell(outcome.counterexample, Path(scratch), deadline)
+
+    inputs = _digest_of_inputs(check)
+    if not (inputs and options.use_cache and outcome.status == "passed"):
+        return tell()
+    told = json.dumps([outcome.counterexample, dict(check.claim.story)])
+    content = {"story": told, "inputs": inputs, "tool": check.tool()}
+    # A story that ran out of time is a poorer one.
+    return cache.derived(content, tell, is_final=lambda: deadline.remaining() > 0)
+
+
+def _digest_of_inputs(check: Check) -> str:
+    content = check.inputs()
+    return "" if content is None else cache.digest(content)
+
+
 def _decide(check: Check, options: Options, cancelled: threading.Event) -> Report:
     claim = check.claim
-    content = check.inputs()
-    inputs = "" if content is None else cache.digest(content)
+    inputs = _digest_of_inputs(check)
     try:
         tool = check.tool()
     except ToolMissing as missing:
@@ -68,14 +85,17 @@ def _decide(check: Check, options: Options, cancelled: threading.Event) -> Repor
     # Only a real run may write the record, so a stale record rules out the cache.
     on_record = not check.recorded or record.vouching_tool(claim, inputs)
     if entry and options.use_cache and on_record and (outcome := cache.recall(entry)):
+        latest.note_cached(claim, outcome, inputs, tool, entry)
         return Report(claim, outcome, cached=True)
 
     start = time.monotonic()
     report = Report(claim, _run(check, cancelled))
+    seconds = time.monotonic() - start
     if not cancelled.is_set():
-        latest.note(claim, report.outcome, inputs, tool, time.monotonic() - start)
-    if entry:
-        cache.remember(entry, report.outcome)
+        latest.note(claim, report.outcome, inputs, tool, seconds)
+    # A script that was edited as the claim ran may have passed in its new form only.
+    if entry and (report.outcome.status != "passed" or _digest_of_inputs(check) == inputs):
+        cache.remember(entry, report.outcome, seconds)
     try:
         if check.recorded and report.outcome.status == "passed":
             record.note_pass(claim, inputs, tool)
@@ -94,6 +114,8 @@ def _run(check: Check, cancelled: threading.Event) -> Outcome:
             outcome = check.run(Path(scratch), Deadline(claim.timeout, cancelled))
         except OutOfTime:
             outcome = Outcome("undecided", f"no answer in {claim.timeout:g} s: raise `timeout`")
+        except ClaimError as error:
+            outcome = Outcome("failed", str(error))
     if not cancelled.is_set():
         cache.note_duration(claim, time.monotonic() - start)
     return outcome

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from durcut.harness._claims.claim import Claim, Outcome, Property
+from durcut.harness._claims.claim import Claim, Clause, Outcome, Property
 from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.tla_check import TlaCheck, stage
 from durcut.harness._tla import story
@@ -103,6 +103,17 @@ class ApalacheCheck(TlaCheck):
     def inputs(self) -> Mapping[str, str]:
         runs = [self._config(each) + " ".join(self._arguments(each)) for each in self._obligations]
         return {**self.texts, "runs": "\n".join(runs), "expect": self.claim.expect}
+
+    def clauses(self) -> Mapping[str, Clause]:
+        runs = self._obligations
+        config = Config(self.config.constants).with_sections(
+            INVARIANT=tuple(each.invariant for each in runs),
+            INIT=tuple(each.init for each in runs),
+            NEXT=(self._next,),
+        )
+        bounds = self.clauses_under(config.with_sections(CONSTRAINT=(self._cinit,)))
+        definitions = {name: each for name, each in bounds.items() if each.is_definition}
+        return self.clauses_under(config) | definitions
 
     def tool(self) -> str:
         return f"Apalache {APALACHE.version()}"

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from durcut.harness._claims.claim import Check, Claim, ClaimError, Property
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Clause, Property
 from durcut.harness._claims.fields import Fields, suggestion
 from durcut.harness._claims.text import read_text
+from durcut.harness._engines import tla_clauses
 from durcut.harness._tla.config import Config, parse_config, parse_constant
 from durcut.harness._tla.modules import Module, gather
 from durcut.harness._tla.names import Names
@@ -70,6 +71,9 @@ class TlaCheck(Check):
             is_plain = constant.operator == "=" and constant.name.isidentifier()
             if self.parses and is_plain and not constant.module and not names.top(constant.name):
                 raise ClaimError(f"`override`: {self.spec.name} has no {constant.name}")
+
+    def clauses_under(self, config: Config) -> dict[str, Clause]:
+        return tla_clauses.clauses(self.modules, self.spec.stem, config)
 
     def checking_only(self, name: str) -> Config:
         """TLC does not always say which property broke, so it is given only one."""

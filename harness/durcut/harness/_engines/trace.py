@@ -3,16 +3,18 @@
 import csv
 import dataclasses
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import zip_longest
 from pathlib import Path
 from typing import cast
 
 from durcut import checker
-from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Clause, Outcome
 from durcut.harness._claims.fields import Fields
 from durcut.harness._claims.text import read_text
+from durcut.harness._engines.files import content_digest
 from durcut.harness._engines.shell import Command
+from durcut.harness._engines.sim.sources import digests
 from durcut.harness._tools.process import Deadline, OutOfTime
 
 _COUNTS = [field.name for field in dataclasses.fields(checker.Tested)]
@@ -33,13 +35,24 @@ def read_trace_check(claim: Claim, fields: Fields) -> Check:
 
 
 class _TraceCheck(Check):
-    """Never cached: the checker is as quick as hashing the history would be."""
+    usual_seconds = 0.1
 
     def __init__(self, claim: Claim, fields: Fields) -> None:
         super().__init__(claim)
 
     def tool(self) -> str:
         return "durcut"
+
+    def _named(self, histories: Iterable[Path]) -> dict[str, Path]:
+        return {f"history {os.path.relpath(each, self.claim.folder)}": each for each in histories}
+
+    def _stored(self, histories: Iterable[Path]) -> dict[str, str]:
+        files = {name: content_digest(file) for name, file in self._named(histories).items()}
+        return digests("durcut.checker") | files
+
+    def _edited(self, histories: Iterable[Path]) -> dict[str, Clause]:
+        named = self._named(histories).items()
+        return {name: Clause("bounds", essence=content_digest(file)) for name, file in named}
 
 
 class _VerdictCheck(_TraceCheck):
@@ -49,6 +62,10 @@ class _VerdictCheck(_TraceCheck):
         at_least = fields.table("at_least")
         self._minimums = {name: at_least.integer(name, 0, least=0) for name in _COUNTS}
         at_least.finish()
+
+    @property
+    def _settings(self) -> dict[str, str]:
+        return {"claim": repr((self.claim.expect, self.claim.named, self._model, self._minimums))}
 
     def judge(self, history: Path, deadline: Deadline) -> Outcome:
         result = _check(history, self._model, deadline)
@@ -84,6 +101,12 @@ class StoredCheck(_VerdictCheck):
         super().__init__(claim, fields)
         self._histories = fields.files("history")
 
+    def inputs(self) -> Mapping[str, str]:
+        return self._stored(self._histories) | self._settings
+
+    def clauses(self) -> Mapping[str, Clause]:
+        return self._edited(self._histories)
+
     def run(self, scratch: Path, deadline: Deadline) -> Outcome:
         outcomes = {file: self.judge(file, deadline) for file in self._histories}
         for status in ("failed", "undecided"):
@@ -94,14 +117,22 @@ class StoredCheck(_VerdictCheck):
 
 
 class LiveCheck(_VerdictCheck):
+    usual_seconds = 2.0
+
     def __init__(self, claim: Claim, fields: Fields) -> None:
         super().__init__(claim, fields)
         self._command = Command(claim, fields)
         self._exit_status = fields.integer("exit_status", 0, least=0)
 
     def tool(self) -> str:
-        self._command.require_tools()
-        return super().tool()
+        return ", ".join([super().tool(), *self._command.tools()])
+
+    def inputs(self) -> Mapping[str, str] | None:
+        declared = self._command.inputs()
+        return declared and declared | self._settings | {"exit status": str(self._exit_status)}
+
+    def clauses(self) -> Mapping[str, Clause]:
+        return self._command.clauses()
 
     def run(self, scratch: Path, deadline: Deadline) -> Outcome:
         history = scratch / "history.jsonl"
@@ -124,6 +155,18 @@ class TableCheck(_TraceCheck):
 
     def validate(self) -> None:
         self._cells()
+
+    def inputs(self) -> Mapping[str, str]:
+        histories = {file for file, _, _ in self._cells()}
+        return self._stored(histories) | {self._table.name: read_text(self._table)}
+
+    def clauses(self) -> Mapping[str, Clause]:
+        cells = self._cells()
+        verdicts = {
+            f"the verdict on {file.name} under {model}": Clause("property", verdict)
+            for file, model, verdict in cells
+        }
+        return verdicts | self._edited({file for file, _, _ in cells})
 
     def _cells(self) -> list[tuple[Path, str, str]]:
         """Each history, model and expected verdict."""

@@ -1,22 +1,20 @@
 """Claims about a guest: scenarios under faults, or the file-system suite."""
 
 import asyncio
-import hashlib
 import tempfile
 from collections.abc import Coroutine, Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
-from durcut.checker import _native
 from durcut.harness._ace import workloads
 from durcut.harness._ace.trial import FILESYSTEMS
 from durcut.harness._campaign.campaign import Finding
 from durcut.harness._campaign.kinds import Workloads
 from durcut.harness._campaign.run import summarize
-from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome, Property
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Clause, Outcome, Property
 from durcut.harness._claims.fields import Fields
+from durcut.harness._engines.sim.sources import digests
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._tools import programs
 from durcut.harness._tools.process import Deadline, OutOfTime
@@ -25,9 +23,18 @@ from durcut.harness._vm.guest import prepare
 from durcut.harness._vm.outcome import PROPERTIES
 from durcut.harness._vm.run import run
 from durcut.harness._vm.scenario import Disk, Scenario
-from durcut.model import _rollbaccine
 
 T = TypeVar("T")
+
+# Whole packages, since the guest and the replicator's processes run files that nothing imports.
+_CODE = (
+    *(
+        f"durcut.harness.{part}"
+        for part in ("_ace", "_campaign", "_nbd", "_probe", "_record", "_vm")
+    ),
+    "durcut.model._rollbaccine",
+    "durcut.checker",
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,7 @@ def read_vm_check(claim: Claim, fields: Fields) -> Check:
 
 class _VmCheck(Check):
     memory = 1024
+    usual_seconds = 10.0
     _scenarios: list[Scenario]
 
     def __init__(self, claim: Claim, fields: Fields) -> None:
@@ -91,7 +99,23 @@ class _VmCheck(Check):
         if any(each.disk.serve for each in self._scenarios):
             return None  # the server may have changed
         settings = {name: value for name, value in vars(self).items() if name != "claim"}
-        return {"claim": repr((self.claim.expect, self.claim.named, settings)), **_code()}
+        return digests(*_CODE) | {"claim": repr((self.claim.expect, self.claim.named, settings))}
+
+    def clauses(self) -> Mapping[str, Clause]:
+        found = {}
+        for scenario in self._scenarios:
+            of = f"of scenario {scenario.name}"
+            for name, text in asdict(scenario.scripts).items() if scenario.scripts else ():
+                kind: Literal["property", "spec"] = "property" if name == "check" else "spec"
+                found[f"the `{name}` script {of}"] = Clause(kind, text)
+            for name, content in scenario.files.items():
+                text = "" if b"\0" in content else content.decode(errors="replace")
+                found[f"the file {name} {of}"] = Clause("spec", text, content.hex())
+            found[f"the faults {of}"] = Clause("bounds", "; ".join(map(str, scenario.faults)))
+            found[f"the rounds {of}"] = Clause("bounds", str(scenario.probe_rounds))
+            for name, value in asdict(scenario.disk).items():
+                found[f"the disk's `{name}` {of}"] = Clause("bounds", str(value))
+        return found
 
     def _judge(self, seen: list[_Seen], found: str) -> Outcome:
         """Each must break just the properties that the claim names."""
@@ -184,13 +208,3 @@ def _within(deadline: Deadline, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(watched())
     except SetupError as error:
         raise ClaimError(str(error)) from None
-
-
-@cache
-def _code() -> dict[str, str]:
-    """For the cache: the harness, the replicator and the checker."""
-    harness = Path(__file__).parents[1]
-    parts = ("_ace", "_campaign", "_nbd", "_probe", "_record", "_vm")
-    folders = [Path(_rollbaccine.__file__).parents[1], *(harness / part for part in parts)]
-    files = [Path(_native.__file__), *(file for each in folders for file in each.rglob("*.py"))]
-    return {str(file): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}

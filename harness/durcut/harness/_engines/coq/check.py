@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from durcut.harness._claims import cache
-from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome, Property
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Clause, Outcome, Property
 from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.coq import audit
 from durcut.harness._engines.coq.build import (
@@ -25,6 +25,8 @@ _DIGITS = 16
 
 
 class CoqCheck(Check):
+    usual_seconds = 4.0
+
     def __init__(self, claim: Claim, fields: Fields) -> None:
         super().__init__(claim)
         self._file = fields.file("file")
@@ -54,6 +56,10 @@ class CoqCheck(Check):
             self._project.root_of(file.resolve())
 
     def properties(self) -> list[Property]:
+        return self._properties
+
+    @cached_property
+    def _properties(self) -> list[Property]:
         return [Property(self._definer(name), name) for name in self.claim.named]
 
     def _definer(self, name: str) -> str:
@@ -95,6 +101,13 @@ class CoqCheck(Check):
         roots = [(root.flag, root.name) for root in self._project.roots]
         settings = repr((self._digest, self._coqchk, self._imports, roots, libraries))
         return texts | {"audit": str(self._audit), "settings": settings}
+
+    def clauses(self) -> Mapping[str, Clause]:
+        try:
+            pinned = closure(self._sources[1:])
+        except ToolMissing:  # the key `digest` tells of an edit all the same
+            return {}
+        return {each.path.name: Clause("property", each.text) for each in pinned}
 
     def tool(self) -> str:
         version = COQ.version()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from durcut.harness._claims import cache, code
 from durcut.harness._claims.claim import ClaimError
 from durcut.harness._claims.text import read_text
 from durcut.harness._tools import folders, process
@@ -86,10 +87,8 @@ class Project:
     def sources(self, files: Sequence[Path], deadline: Deadline) -> list[Source]:
         """One `Source` for each of `files`. Raises `ToolMissing`."""
         files = [file.resolve() for file in files]
-        needs = self._needs(sorted({*files, *self._likely_needs(files, deadline)}), deadline)
-        while fresh := sorted({*files, *(n for ns in needs.values() for n in ns)} - needs.keys()):
-            needs |= self._needs(fresh, deadline)
-
+        graph = cache.derived(self._state(files), lambda: self._graph(files, deadline))
+        needs = {self._path(name): list(map(self._path, needed)) for name, needed in graph.items()}
         read: dict[Path, Source] = {}
 
         def source(file: Path, chain: tuple[Path, ...]) -> Source:
@@ -101,6 +100,34 @@ class Project:
             return read[file]
 
         return [source(file, ()) for file in files]
+
+    def _state(self, files: Sequence[Path]) -> dict[str, str]:
+        """All that coqdep's answer depends on: a new file can take the place of a library's."""
+        state = {
+            " coqdep": code.digest(Path(COQDEP.path())),
+            " of": " ".join(map(self._name, files)),
+        }
+        for root in self.roots:
+            state[f" root {root.name}"] = f"{len(state)} {root.flag} {self._name(root.folder)}"
+            for folder, _, names in os.walk(root.folder, followlinks=True):
+                paths = [Path(folder, name) for name in names if name.endswith(".v")]
+                state |= {self._name(path): code.content(path) for path in paths}
+        return state
+
+    def _graph(self, files: Sequence[Path], deadline: Deadline) -> dict[str, list[str]]:
+        needs = self._needs(sorted({*files, *self._likely_needs(files, deadline)}), deadline)
+        while fresh := sorted({*files, *(n for ns in needs.values() for n in ns)} - needs.keys()):
+            needs |= self._needs(fresh, deadline)
+        return {self._name(file): list(map(self._name, needed)) for file, needed in needs.items()}
+
+    def _name(self, file: Path) -> str:
+        """One that does not depend on where the project lies."""
+        holders = [root for root in self.roots if file.is_relative_to(root.folder)]
+        return f"{holders[0].name}/{file.relative_to(holders[0].folder)}" if holders else str(file)
+
+    def _path(self, name: str) -> Path:
+        first, _, rest = name.partition("/")
+        return next((root.folder / rest for root in self.roots if root.name == first), Path(name))
 
     def _coqdep(self, files: Sequence[Path], deadline: Deadline, *options: str) -> Finished:
         paths = [word for root in self.roots for word in (root.flag, str(root.folder), root.name)]

@@ -16,6 +16,8 @@ from durcut.model._attacks.subjects import DESIGNS
 
 
 class AttackCheck(Check):
+    usual_seconds = 0.5
+
     def __init__(self, claim: Claim, fields: Fields) -> None:
         super().__init__(claim)
         self.attack = fields.choice("attack", ATTACKS)

@@ -7,14 +7,15 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome, Property
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Clause, Outcome, Property
 from durcut.harness._claims.fields import Fields
 from durcut.harness._conform import spec, story
 from durcut.harness._conform.lines import LogError
 from durcut.harness._conform.log import parse_log, read_log
 from durcut.harness._conform.reports import TlcFailed
-from durcut.harness._conform.validate import Case, Validator
+from durcut.harness._conform.validate import TRACE, Case, Validator
 from durcut.harness._conform.verdict import READINGS, Verdict
+from durcut.harness._engines import tla_clauses
 from durcut.harness._engines.shell import Command
 from durcut.harness._engines.sim import keys
 from durcut.harness._engines.tlc.launch import tlc_version
@@ -45,6 +46,14 @@ class _ConformCheck(Check):
     def properties(self) -> list[Property]:
         return [Property("conform", CONFORMS)]
 
+    def _inputs_beside(self, logs: str) -> dict[str, str]:
+        settings = [self._readings, self._guard, self._coverage]
+        own = {"conform": f"{logs} {settings}", "config": str(self._validator.config)}
+        return keys.code() | spec.texts(self._validator.modules) | own
+
+    def clauses(self) -> Mapping[str, Clause]:
+        return tla_clauses.clauses(self._validator.modules, TRACE, self._validator.config)
+
     def tool(self) -> str:
         return f"{tlc_version()}, Python {platform.python_version()}"
 
@@ -62,9 +71,7 @@ class SimulatedLogs(_ConformCheck):
         self._runs = keys.Runs.read(fields)
 
     def inputs(self) -> Mapping[str, str]:
-        settings = [self._readings, self._guard, self._coverage]
-        own = {"conform": f"{self._runs} {settings}", "config": str(self._validator.config)}
-        return keys.code() | spec.texts(self._validator.modules) | own
+        return self._inputs_beside(str(self._runs))
 
     def _cases(self, scratch: Path, deadline: Deadline) -> list[Case]:
         cases = []
@@ -79,13 +86,22 @@ class SimulatedLogs(_ConformCheck):
 
 
 class CommandLogs(_ConformCheck):
+    repeatable = False
+
     def __init__(self, claim: Claim, fields: Fields) -> None:
         super().__init__(claim, fields)
         self._command = Command(claim, fields)
 
     def tool(self) -> str:
-        self._command.require_tools()
-        return super().tool()
+        needed = self._command.tools()
+        return ", ".join([super().tool(), *needed])
+
+    def inputs(self) -> Mapping[str, str] | None:
+        declared = self._command.inputs()
+        return declared and declared | self._inputs_beside("a command")
+
+    def clauses(self) -> Mapping[str, Clause]:
+        return {**super().clauses(), **self._command.clauses()}
 
     def _cases(self, scratch: Path, deadline: Deadline) -> list[Case]:
         logs = scratch / "logs"

@@ -8,6 +8,7 @@ from durcut.harness._engines.sim.attack import AttackCheck
 from durcut.harness._engines.sim.conform import CommandLogs, SimulatedLogs
 from durcut.harness._engines.sim.extracted import ExtractedCheck
 from durcut.harness._engines.sim.keys import read_system
+from durcut.harness._engines.sim.own_logs import OwnLogs
 from durcut.harness._engines.sim.replay import ReplayCheck
 from durcut.harness._engines.sim.search import SearchCheck
 from durcut.harness._engines.sim.system_conform import SystemLogs
@@ -22,6 +23,7 @@ def read_sim_check(claim: Claim, fields: Fields) -> Check:
         "replay": ReplayCheck,
         "extracted": ExtractedCheck,
         "attack": AttackCheck,
+        "logs": OwnLogs,
     }
     if read_system(fields) != ROLLBACCINE:
         forms = {"search": SearchCheck, "conform": SystemLogs, "replay": SystemReplay}

@@ -1,10 +1,10 @@
 """What the forms of a `sim` claim share: some keys, and the code that decides their outcome."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from durcut.harness._claims.claim import Claim, Outcome
+from durcut.harness._claims.claim import Claim, Clause, Outcome
 from durcut.harness._claims.fields import Fields, suggestion
 from durcut.harness._conform.log import FIELDS
 from durcut.harness._engines.sim.sources import digests
@@ -68,8 +68,14 @@ def bad_idle(idle: Collection[str], actions: Collection[str]) -> str:
     return ""
 
 
+def unfired(
+    taken: Collection[str], idle: Collection[str], actions: Iterable[str] = FIELDS
+) -> tuple[str, ...]:
+    return tuple(action for action in actions if action not in taken and action not in idle)
+
+
 def vacuity(taken: Collection[str], idle: Collection[str], actions: Iterable[str] = FIELDS) -> str:
-    if unused := [action for action in actions if action not in taken and action not in idle]:
+    if unused := unfired(taken, idle, actions):
         return (
             f"vacuous: {', '.join(unused)} never fired. "
             "Widen the bounds, or list under `idle` what is meant not to."
@@ -98,7 +104,7 @@ class Coverage:
         if steps < self.steps or actions["Serve"] < self.ballots:
             return Outcome("failed", f"vacuous: only {summary}", steps)
         if vacuous := vacuity(actions, self.idle):
-            return Outcome("failed", vacuous, steps)
+            return Outcome("failed", vacuous, steps, unfired=unfired(actions, self.idle))
         return Outcome("passed", summary, steps)
 
 
@@ -133,6 +139,12 @@ def _read_replicator_trial(fields: Fields) -> ReplicatorTrial:
     except ValueError as error:
         raise fields.error(str(error)) from None
     return ReplicatorTrial(read_core(fields), fixed)
+
+
+def property_clauses(properties: Mapping[str, str], only: str) -> dict[str, Clause]:
+    """A simulator's properties are code. Their names and meanings are all that stands apart."""
+    checked = {name: meaning for name, meaning in properties.items() if only in ("", name)}
+    return {f"the property {name}": Clause("property", text) for name, text in checked.items()}
 
 
 def code(system: str = ROLLBACCINE) -> dict[str, str]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from durcut import checker
-from durcut.harness._claims.claim import Claim, ClaimError, Outcome, Property, Status
+from durcut.harness._claims.claim import Claim, ClaimError, Clause, Outcome, Property, Status
 from durcut.harness._claims.fields import Fields
 from durcut.harness._conform import spec
 from durcut.harness._engines.sim import behaviours, keys
@@ -55,6 +55,9 @@ class ReplayCheck(TlaCheck):
         own = {"replay": f"{self.spec.stem} {settings}", "config": str(self._model.config)}
         return keys.code() | spec.texts(spec.modules("Steps")) | self.texts | own
 
+    def clauses(self) -> Mapping[str, Clause]:
+        return self.clauses_under(self._model.config)
+
     def tool(self) -> str:
         return tlc_version()
 
@@ -92,7 +95,7 @@ class ReplayCheck(TlaCheck):
             return Outcome("undecided" if self._simulation else "failed", reason, states)
         taken = {step[0] for replay in replays for step in replay.taken}
         if vacuous := keys.vacuity(taken, self._idle):
-            return Outcome("failed", vacuous, states)
+            return Outcome("failed", vacuous, states, unfired=keys.unfired(taken, self._idle))
         refused = sum(replay.refused.total() for replay in replays)
         reason = f"{len(replays):,} behaviours; {refused:,} forbidden steps were tried and refused"
         return Outcome("passed", reason, states)

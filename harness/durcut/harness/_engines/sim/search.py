@@ -4,7 +4,7 @@ import platform
 from collections.abc import Mapping
 from pathlib import Path
 
-from durcut.harness._claims.claim import Check, Claim, Outcome, Property, Status
+from durcut.harness._claims.claim import Check, Claim, Clause, Outcome, Property, Status
 from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.sim import keys
 from durcut.harness._tools.process import Deadline, OutOfTime
@@ -14,6 +14,8 @@ from durcut.model._sim.trial import command_line
 
 
 class SearchCheck(Check):
+    usual_seconds = 0.5
+
     def __init__(self, claim: Claim, fields: Fields) -> None:
         super().__init__(claim)
         self._runs = keys.Runs.read(fields)
@@ -25,6 +27,9 @@ class SearchCheck(Check):
 
     def inputs(self) -> Mapping[str, str]:
         return keys.code(self._runs.system) | {"search": f"{self._runs} {self._must_break}"}
+
+    def clauses(self) -> Mapping[str, Clause]:
+        return keys.property_clauses(self._runs.trial.properties, self._must_break)
 
     def tool(self) -> str:
         return f"Python {platform.python_version()}"  # its generator turns seeds into schedules

@@ -1,49 +1,55 @@
 """Finds the code that a module depends on, so that a change to any of it voids a cached pass."""
 
 import ast
-import hashlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache
-from importlib.util import find_spec, resolve_name
+from importlib.util import resolve_name
 from pathlib import Path
+
+from durcut.harness._claims import code
 
 _PARSING = threading.Lock()  # in Python 3.11, `ast.parse` fails if two threads are in it
 
 
-@cache
 def digests(*roots: str) -> dict[str, str]:
-    """By module: `roots`, all within them, and all of ours that their imports lead to."""
+    """By name: `roots`, all files within them, and all of ours that their imports lead to."""
+    files = _closure(roots, code.origin("durcut"))
+    return {name: code.digest(file) for name, file in files.items()}
+
+
+@cache
+def _closure(roots: tuple[str, ...], tree: Path | None) -> dict[str, Path]:
     ours = {root.partition(".")[0] for root in roots}
-    wanted = [name for root in roots for name in _within(root)]
+    found: dict[str, Path] = {}
+    for root in roots:
+        if (file := _file(root, tree)) and file.stem == "__init__":
+            found |= code.files(root, file.parent)
+    wanted = [*roots, *(name for name in found if "/" not in name)]
     seen: set[str] = set()
-    found: dict[str, str] = {}
     while wanted:
         name = wanted.pop()
         if name in seen or name.partition(".")[0] not in ours:
             continue
         seen.add(name)
-        if file := _file(name):
-            found[name], imported = _read(name, file)
-            wanted += imported
+        if file := _file(name, tree):
+            found[name] = file
+            wanted += _imports(name, file)
+    # A package's `__init__` runs before any module within it.
+    for name in list(found):
+        while (name := name.rpartition(".")[0]) and "/" not in name and name not in found:
+            if file := _file(name, tree):
+                found[name] = file
     return found
 
 
-def _within(root: str) -> Iterator[str]:
-    yield root
-    if (file := _file(root)) and file.stem == "__init__":
-        for inner in file.parent.rglob("*.py"):
-            parts = inner.relative_to(file.parent).with_suffix("").parts
-            yield ".".join([root, *parts]).removesuffix(".__init__")
-
-
-def _file(name: str) -> Path | None:
+@cache
+def _file(name: str, tree: Path | None) -> Path | None:
     """None for a name that is no module. Nothing is imported but a top-level part."""
     parent, _, own = name.rpartition(".")
     if parent in ("", "durcut"):  # in a checkout, each part has a folder of its own
-        spec = find_spec(name)
-        return Path(spec.origin) if spec and spec.origin else None
-    package = _file(parent)
+        return code.origin(name)
+    package = _file(parent, tree)
     if package is None or package.stem != "__init__":
         return None
     folder = package.parent
@@ -52,17 +58,26 @@ def _file(name: str) -> Path | None:
 
 
 @cache
-def _read(name: str, file: Path) -> tuple[str, list[str]]:
-    """The file's digest, and each name that it imports that may be a module."""
-    content = file.read_bytes()
+def _imports(name: str, file: Path) -> list[str]:
+    """Each name that the file imports that may be a module."""
     package = name if file.stem == "__init__" else name.rpartition(".")[0]
-    with _PARSING:
-        tree = ast.parse(content if file.suffix == ".py" else "")
+    try:
+        with _PARSING:
+            tree = ast.parse(file.read_bytes() if file.suffix == ".py" else "")
+    except (OSError, SyntaxError):  # its digest counts all the same, and a run names the error
+        return []
     imported = []
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             base = resolve_name("." * node.level + (node.module or ""), package)
             imported += [base, *(f"{base}.{alias.name}" for alias in node.names)]
-    return hashlib.sha256(content).hexdigest(), imported
+    return imported
+
+
+def _statements(node: ast.AST) -> Iterable[ast.AST]:
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):  # most of a tree, and no import is in one
+            yield child
+            yield from _statements(child)

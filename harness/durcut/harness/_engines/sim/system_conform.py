@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome, Property
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Clause, Outcome, Property
 from durcut.harness._claims.fields import Fields
 from durcut.harness._conform.lines import LogError
 from durcut.harness._conform.ordered.log import OrderedLog, parse_ordered
 from durcut.harness._conform.ordered.trace_spec import TraceSpec, bundled
 from durcut.harness._conform.ordered.validate import OrderedValidator
 from durcut.harness._conform.reports import TlcFailed
+from durcut.harness._engines import tla_clauses
 from durcut.harness._engines.sim import keys
 from durcut.harness._engines.sim.conform import CONFORMS, taken, unless_all_conform
 from durcut.harness._engines.tlc.launch import tlc_version
@@ -55,6 +56,9 @@ class SystemLogs(Check):
         own = {"conform": f"{self._runs} {settings}"}
         return keys.code(self._runs.system) | self._trace.inputs() | own
 
+    def clauses(self) -> Mapping[str, Clause]:
+        return tla_clauses.clauses(self._trace.modules, self._trace.root, self._trace.config)
+
     def tool(self) -> str:
         return f"{tlc_version()}, Python {platform.python_version()}"
 
@@ -72,7 +76,8 @@ class SystemLogs(Check):
         if steps < self._least_steps:
             return Outcome("failed", f"vacuous: only {summary}", steps)
         if vacuous := keys.vacuity(actions, self._idle, self._trace.actions):
-            return Outcome("failed", vacuous, steps)
+            unfired = keys.unfired(actions, self._idle, self._trace.actions)
+            return Outcome("failed", vacuous, steps, unfired=unfired)
         if unchecked:
             reason = (
                 f"vacuous: the trace spec does not read {', '.join(sorted(unchecked))}. "

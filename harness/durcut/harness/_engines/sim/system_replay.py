@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from durcut.harness._claims.claim import Claim, ClaimError, Outcome, Property, Status
+from durcut.harness._claims.claim import Claim, ClaimError, Clause, Outcome, Property, Status
 from durcut.harness._claims.fields import Fields
 from durcut.harness._engines.sim import keys
 from durcut.harness._engines.tla_check import TlaCheck
@@ -48,6 +48,9 @@ class SystemReplay(TlaCheck):
         settings = [self._broken.options(), self._repaired.options(), self._must_break]
         own = {"replay": f"{self.spec.stem} {settings}", "config": str(self._model.config)}
         return keys.code(self._system) | self.texts | own
+
+    def clauses(self) -> Mapping[str, Clause]:
+        return self.clauses_under(self._model.config)
 
     def tool(self) -> str:
         return f"{tlc_version()}, Python {platform.python_version()}"

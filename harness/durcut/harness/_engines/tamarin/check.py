@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from durcut.harness._claims import cache
-from durcut.harness._claims.claim import Check, Claim, ClaimError, Outcome, Property
+from durcut.harness._claims.claim import Check, Claim, ClaimError, Clause, Outcome, Property
 from durcut.harness._claims.fields import Fields, suggestion
 from durcut.harness._engines.tamarin import picture, summary
 from durcut.harness._engines.tamarin.attack import Step, read_steps
@@ -89,6 +90,22 @@ class TamarinCheck(Check):
         settings = [self.claim.expect, self.defines, self.claim.named, self.reachable, self._graph]
         texts = {f"file {name}": text for name, text in self.theory.texts.items()}
         return {**texts, "root": self._file.name, "settings": json.dumps(settings)}
+
+    def clauses(self) -> Mapping[str, Clause]:
+        texts: dict[tuple[str, str], str] = {}
+        for keyword, name, text in self.theory.items:
+            if keyword != "lemma" or name in (*self.claim.named, *self.reachable):
+                texts[keyword, name] = texts.get((keyword, name), "") + text.strip() + "\n"
+        kinds: dict[str, Literal["property", "bounds"]] = {
+            "lemma": "property",
+            "restriction": "bounds",
+        }
+        return {
+            f"the {keyword} {name}" if keyword else "the theory's preamble": Clause(
+                kinds.get(keyword, "spec"), text, " ".join(text.split())
+            )
+            for (keyword, name), text in texts.items()
+        }
 
     def tool(self) -> str:
         return f"Tamarin {TAMARIN.version()}"

@@ -15,6 +15,7 @@ from durcut.harness._claims.text import read_text
 
 _COMMENT = re.compile(r"""('[^'\n]*'|#include\s*"[^"\n]*")|//[^\n]*|/\*.*?\*/""", re.S)
 _RULE = re.compile(r"\brule\s+(?:\(modulo \w+\)\s*)?(\w+)\s*(?:\[[^\]]*\]\s*)?:")
+_ITEM = re.compile(r"\b(lemma|restriction|rule)\s+(?:\(modulo \w+\)\s*)?(\w+)")
 _LET = re.compile(r"\s*let\b(.*?)\bin\s*(?=\[)", re.S)
 _SENTENCE = re.compile(r"((?:^[ \t]*///.*\n)+)[ \t]*rule\s+(\w+)", re.M)
 _VARIABLE = re.compile(r"(?<![\w'])[A-Za-z]\w*(?![\w'(])")
@@ -64,6 +65,15 @@ class Theory:
     @property
     def lemmas(self) -> set[str]:
         return set(re.findall(r"\blemma\s+(\w+)", self._code))
+
+    @property
+    def items(self) -> list[tuple[str, str, str]]:
+        """Each lemma, restriction and rule: its keyword, its name, and its text up to the next.
+
+        The first is all that comes before them, such as the equations.
+        """
+        before, *rest = _ITEM.split(self._code)
+        return [("", "", before), *zip(rest[::3], rest[1::3], rest[2::3], strict=True)]
 
     @cached_property
     def sentences(self) -> dict[str, str]:

@@ -1,12 +1,15 @@
 """A claim that TLC checks."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from durcut.harness._claims.claim import Claim, ClaimError, Outcome, Property
+from durcut.harness._claims import cache
+from durcut.harness._claims.claim import Claim, ClaimError, Clause, Outcome, Property
 from durcut.harness._claims.fields import Fields
+from durcut.harness._engines.sim.sources import digests
 from durcut.harness._engines.tla_check import TlaCheck
 from durcut.harness._engines.tlc import coverage
 from durcut.harness._engines.tlc.histories import histories_module
@@ -20,6 +23,8 @@ from durcut.harness._tools.process import Deadline
 
 
 class TlcCheck(TlaCheck):
+    usual_seconds = 2.5
+
     def __init__(self, claim: Claim, fields: Fields) -> None:
         super().__init__(claim, fields, needs_config=True)
         self.cores = fields.integer("workers", 1)
@@ -27,6 +32,8 @@ class TlcCheck(TlaCheck):
         self._histories = fields.files("histories") if fields.has("histories") else []
         self._simulation = simulation_options(fields, self.cores) if fields.has("simulate") else []
         self._must_break = claim.named[0] if claim.expect == "refuted" else None
+        # Workers race to a counterexample, and share out a simulation as they happen to.
+        self.repeatable = self.cores == 1 or not (self._must_break or self._simulation)
 
     def generated_modules(self) -> Mapping[str, str]:
         return {"Histories": histories_module(self._histories)} if self._histories else {}
@@ -44,6 +51,16 @@ class TlcCheck(TlaCheck):
     @cached_property
     def sites(self) -> list[Site]:
         return find_sites(self.names, self.config) if self.parses else []
+
+    @cached_property
+    def _actions(self) -> list[str]:
+        """Finding them is most of the cost of a pass from the cache."""
+        content = {**self.texts, "actions of": self.spec.stem, "config": str(self.config)}
+        return cache.derived(content, lambda: sorted({site.action for site in self.sites}))
+
+    @property
+    def narrator(self) -> Narrator:
+        return Narrator(self._model, self.modules, self.sites, self.claim.story)
 
     def properties(self) -> list[Property]:
         config = self._model.config
@@ -83,7 +100,7 @@ class TlcCheck(TlaCheck):
                     )
 
     def _refuse_bad_idle_list(self) -> None:
-        actions = {site.action for site in self.sites}
+        actions = set(self._actions)
         if actions and actions <= set(self._idle):
             raise ClaimError("`idle` lists every action, so nothing need happen")
         for name in self._idle if actions else ():
@@ -92,7 +109,14 @@ class TlcCheck(TlaCheck):
 
     def inputs(self) -> Mapping[str, str]:
         settings = [self._must_break, sorted(self._idle), self._simulation, self.spec.stem]
-        return {**self.texts, "config": str(self._model.config), "claim": repr(settings)}
+        own = {"config": str(self._model.config), "claim": repr(settings)}
+        return self.texts | own | (digests("durcut.checker") if self._histories else {})
+
+    def clauses(self) -> Mapping[str, Clause]:
+        # A step that is written out inside Next is named by its line, which any edit can move.
+        named = [name for name in self._actions if not re.search(r"\(line \d+\)", name)]
+        actions = {f"the action {name}": Clause("action") for name in named}
+        return self.clauses_under(self._model.config) | actions
 
     def tool(self) -> str:
         return tlc_version()
@@ -121,7 +145,7 @@ class TlcCheck(TlaCheck):
             f"vacuous: {', '.join(unfired)} never fired. "
             "Widen the bounds, or list under `idle` what is meant not to."
         )
-        return dataclasses.replace(passed, status="failed", reason=reason)
+        return dataclasses.replace(passed, status="failed", reason=reason, unfired=tuple(unfired))
 
     def _why_no_actions(self) -> str:
         for module in self.modules.values():
@@ -130,8 +154,7 @@ class TlcCheck(TlaCheck):
         return "the configuration has no NEXT, and no SPECIFICATION with a [][Next]_vars"
 
     def tell(self, counterexample: Behaviour, scratch: Path, deadline: Deadline) -> list[str]:
-        narrator = Narrator(self._model, self.modules, self.sites, self.claim.story)
-        return narrator.tell(counterexample, scratch, deadline)
+        return self.narrator.tell(counterexample, scratch, deadline)
 
 
 def simulation_options(claim: Fields, workers: int) -> list[str]:

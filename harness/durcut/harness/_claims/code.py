@@ -1,0 +1,101 @@
+"""Digests of durcut's own files, so that a change to the code voids the passes that it gave."""
+
+import contextlib
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+_PARTS = ("durcut", "durcut.checker", "durcut.model", "durcut.harness")
+_RUNNER = ("_claims", "_engines", "_tla", "_tools")
+_STARTED = time.time_ns()
+
+# The checkout that is running, and the copy of it that is read in its place.
+_stand_in: tuple[Path, Path] | None = None
+
+
+@contextlib.contextmanager
+def read_from(checkout: Path, copy: Path) -> Iterator[None]:
+    """Within this, digests are of the code in `copy`. None of it is imported."""
+    global _stand_in
+    _stand_in = checkout, copy
+    try:
+        yield
+    finally:
+        _stand_in = None
+
+
+def origin(name: str) -> Path | None:
+    """The file of a top-level module, or of one of durcut's parts."""
+    file = _running_origin(name)
+    if file and _stand_in and file.is_relative_to(_stand_in[0]):
+        return _stand_in[1] / file.relative_to(_stand_in[0])
+    return file
+
+
+def _running_origin(name: str) -> Path | None:
+    spec = find_spec(name)
+    return Path(spec.origin).resolve() if spec and spec.origin else None
+
+
+def content(file: Path) -> str:
+    """The digest of any file. It is read again only if it has been written."""
+    try:
+        status = os.stat(file)
+        return _hash(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    except OSError:
+        return "unreadable"
+
+
+def digest(file: Path) -> str:
+    """Code that was written while we ran matches no other run's: we may hold its old form."""
+    try:
+        is_fresh = not _stand_in and _STARTED < os.stat(file).st_mtime_ns < time.time_ns()
+    except OSError:
+        is_fresh = False
+    return content(file) + f" written during run {_STARTED}" * is_fresh
+
+
+@cache
+def _hash(file: Path, *version: int) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def files(package: str, folder: Path) -> dict[str, Path]:
+    """A package's modules by their names, and its other files as `package/file`."""
+    found: dict[str, Path] = {}
+    for file in sorted(folder.iterdir()) if folder.is_dir() else ():
+        if file.name.startswith(".") or file.name in ("__pycache__", "_suite"):
+            continue
+        if file.is_dir():
+            found |= files(f"{package}.{file.name}", file)
+        elif file.suffix in (".py", ".so"):
+            found[f"{package}.{file.name.partition('.')[0]}".removesuffix(".__init__")] = file
+        else:
+            found[f"{package}/{file.name}"] = file
+    return found
+
+
+def everything() -> dict[str, str]:
+    """All that the `durcut` command could run."""
+    return {
+        name: digest(file)
+        for part in _PARTS
+        if (start := origin(part))
+        for name, file in files(part, start.parent).items()
+    }
+
+
+def runner() -> dict[str, str]:
+    """The code that judges every claim."""
+    start = origin("durcut.harness")
+    assert start
+    return {
+        name: digest(file)
+        for part in _RUNNER
+        for name, file in files(f"durcut.harness.{part}", start.parent / part).items()
+    }

@@ -1,0 +1,1 @@
+"""Finds the claims that a change can affect, and what it did to them."""
