@@ -168,6 +168,7 @@ def test_without_tlc_guards_are_listed_but_not_judged(project):
     ("spec", "arguments", "message"),
     [
         ("Absent.tla", [], "Absent.tla: no such file"),
+        ("Journal.tla", ["--using", "durabel"], "did you mean durable?"),
         ("Journal.cfg", [], "SPEC is a .tla file"),
         ("Journal.tla", ["-k", "nothing"], "no guard of Journal.tla has 'nothing'"),
     ],

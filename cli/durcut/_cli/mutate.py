@@ -33,6 +33,13 @@ from durcut.harness._tools.programs import ToolMissing
     type=click.Path(path_type=Path),
     help="Use these claims, and not the nearest claims.toml. May be repeated.",
 )
+@click.option(
+    "--using",
+    "ids",
+    metavar="ID",
+    multiple=True,
+    help="Use only the claims with this id, in which * is any text. May be repeated.",
+)
 @click.option("--deep", is_flag=True, help="Use the deep claims too.")
 @click.option(
     "--timeout",
@@ -64,6 +71,7 @@ def command(
     pattern: str | None,
     only_list: bool,
     claims: tuple[Path, ...],
+    ids: tuple[str, ...],
     deep: bool,
     timeout: float,
     growth: int,
@@ -80,7 +88,7 @@ def command(
     input or a claim fails before any mutation, 3 a guard with no reason is undecided.
     """
     try:
-        subject = find_subject(spec, claims, deep)
+        subject = find_subject(spec, claims, deep, ids)
     except ClaimError as error:
         raise BadInput(str(error)) from None
     guards = [guard for guard in subject.guards if (pattern or "").lower() in guard.name.lower()]

@@ -1,11 +1,13 @@
 """From a path to the guards that it means, the claims that may miss them, and their reasons."""
 
+import fnmatch
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from durcut.harness._claims.claim import ClaimError
+from durcut.harness._claims.fields import suggestion
 from durcut.harness._claims.load import load
 from durcut.harness._claims.text import read_text
 from durcut.harness._engines.tlc.check import TlcCheck
@@ -25,8 +27,10 @@ class Subject:
     stale: list[Key]
 
 
-def find_subject(spec: Path, claims: Sequence[Path] = (), deep: bool = False) -> Subject:
-    """`spec` is a module or a folder. Raises `ClaimError`."""
+def find_subject(
+    spec: Path, claims: Sequence[Path] = (), deep: bool = False, ids: Sequence[str] = ()
+) -> Subject:
+    """`spec` is a module or a folder, and `ids` are globs. Raises `ClaimError`."""
     if not spec.exists():
         raise ClaimError(f"{spec}: no such file or folder")
     if not spec.is_dir() and spec.suffix != ".tla":
@@ -46,6 +50,8 @@ def find_subject(spec: Path, claims: Sequence[Path] = (), deep: bool = False) ->
     if not checks:
         hint = ", but for deep ones: add --deep" if users else ""
         raise ClaimError(f"{spec}: no tlc claim that holds uses it{hint}")
+    if ids:
+        checks = _with_ids(checks, ids)
     for check in checks:
         _validate(check)
 
@@ -60,6 +66,15 @@ def find_subject(spec: Path, claims: Sequence[Path] = (), deep: bool = False) ->
 def _home(folder: Path) -> Path | None:
     above = [Path(os.path.relpath(parent)) for parent in folder.resolve().parents]
     return next((each for each in (folder, *above) if (each / "claims.toml").is_file()), None)
+
+
+def _with_ids(checks: Sequence[TlcCheck], ids: Sequence[str]) -> list[TlcCheck]:
+    known = [check.claim.id for check in checks]
+    for glob in ids:
+        if not fnmatch.filter(known, glob):
+            hint = suggestion(glob, known)
+            raise ClaimError(f"{glob} is none of the claims that hold and use the spec{hint}")
+    return [check for check in checks if any(fnmatch.fnmatch(check.claim.id, glob) for glob in ids)]
 
 
 def _modules_at(spec: Path) -> list[Path]:
@@ -86,9 +101,16 @@ def _validate(check: TlcCheck) -> None:
         raise ClaimError(f"{check.claim.place}: {error}") from None
 
 
+def _shape(check: TlcCheck) -> object:
+    """Claims that differ only in their bounds and properties have the same guards."""
+    config = check.config
+    replaced = frozenset(constant for constant in config.constants if constant.operator == "<-")
+    return frozenset(check.modules.values()), config["SPECIFICATION"], config["NEXT"], replaced
+
+
 def _guards(checks: Sequence[TlcCheck], modules: Mapping[Module, Path]) -> set[Guard]:
     guards: set[Guard] = set()
-    for check in checks:
+    for check in {_shape(check): check for check in checks}.values():
         guards |= Survey(check.names, next_state_relations(check.names, check.config)).guards
     # An action that every model leaves out or replaces has guards too, and no claim misses them.
     for module in modules:
