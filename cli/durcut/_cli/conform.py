@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from durcut._cli import options, quantities
+from durcut._cli.progress import bar
 from durcut._cli.result_text import printable
 from durcut._cli.signals import exit_on_signals
 from durcut._cli.status import OF_VERDICT, BadInput, Status
@@ -173,20 +174,11 @@ def _progress() -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        progress.TextColumn("{task.description}"),
-        progress.BarColumn(),
-        progress.TimeElapsedColumn(),
-    )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("starting TLC", total=None)
+    with bar() as update:
+        update("starting TLC", 0, 0)
 
         def show(done: int, total: int) -> None:
             if done:
-                text = f"step {min(done, total):,} of {total:,}"
-                bar.update(task, description=text, completed=done, total=total)
+                update(f"step {min(done, total):,} of {total:,}", done, total)
 
         yield show
