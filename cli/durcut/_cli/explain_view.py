@@ -91,14 +91,16 @@ def print_account(told: Account) -> None:
     parts: list[RenderableType] = [Text(f"{told['id']}. {told['title']}", "bold")]
     parts += _under("The section", *where, verdict)
     parts += _under("The question", *_blocks(told["text"]))
+    heading = "The counterexample" + ", if a check is taken away" * (told["verdict"] == "unfounded")
     for each in example:
         steps = _hanging([(f"{n}.", step) for n, step in enumerate(each["steps"], 1)])
-        parts += _under("The counterexample", _cited(each), "", steps, *each["ending"])
+        parts += _under(heading, _cited(each), "", steps, *each["ending"])
     repairs = [
         ("-", f"{row['repair'] or 'None needed'}." if not readings[1:] else _repair(row))
         for row in readings
     ]
-    parts += _under("The repair", _hanging(repairs), "", *map(_checked_by, told["repairs"]))
+    checks = [*map(_cited, told["repairs"][:1]), *map(_result, told["repairs"][1:])]
+    parts += _under("The repair", _hanging(repairs), "", *checks)
     _print(*parts, "", Text("Run it again", "bold"))
     console = _console()
     for evidence in (*example, *told["repairs"][:1]):
@@ -180,13 +182,10 @@ def _cited(evidence: Evidence) -> str:
     return f"{evidence['statement']}\nBounds: {evidence['bounds']}\n{_result(evidence)}"
 
 
-def _checked_by(evidence: Evidence) -> str:
-    return f"Claim {evidence['id']}: {words.LABELS[evidence['label']]}"
-
-
 def _result(evidence: Evidence) -> str:
-    provenance = f" ({evidence['provenance']})" if evidence["provenance"] else ""
-    return _checked_by(evidence) + provenance
+    label = evidence["label"]
+    said = "passed" if label in ("here", "release") else words.LABELS[label]
+    return "; ".join(filter(None, [f"{evidence['id']}: {said}", evidence["provenance"]]))
 
 
 def _hanging(rows: Sequence[tuple[str, str]]) -> Table:

@@ -40,7 +40,7 @@ def command(output: Path, force: bool, as_json: bool) -> None:
 
     signals.exit_on_signals()
     try:
-        site = Site(entries())
+        site = Site(entries(), lambda notice: click.echo(notice, err=True))
         folder.write(site.build(), output, force)
     except (ReviewError, folder.InTheWay) as error:
         raise BadInput(str(error)) from None

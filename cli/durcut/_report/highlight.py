@@ -4,7 +4,7 @@ import functools
 from html import escape
 from typing import ClassVar
 
-from pygments.lexer import Lexer, RegexLexer, bygroups, words
+from pygments.lexer import Lexer, RegexLexer, words
 from pygments.lexers import TextLexer, get_lexer_by_name
 from pygments.token import Comment, Generic, Keyword, Name, Number, String, Text, _TokenType
 from pygments.util import ClassNotFound
@@ -46,7 +46,8 @@ class _Tamarin(RegexLexer):
     tokens: ClassVar = {
         "root": [
             (r"//.*|/\*[\s\S]*?\*/", Comment),
-            (r"(rule|lemma|restriction|theory)(\s+)(\w+)", bygroups(Keyword, Text, Name.Function)),
+            (r"(?:(?<=rule )|(?<=lemma )|(?<=restriction ))\w+", Name.Function),
+            (r"(?:rule|lemma|restriction|theory)\b", Keyword),
             (r"^\s*#[a-z]{2,}|(?:All|Ex|not|let|in|begin|end|exists-trace)\b", Keyword),
             (r"'[^'\n]*'", String),
             (r"\w+| +|[\s\S]", Text),
@@ -69,7 +70,7 @@ def lines(text: str, language: str) -> list[str]:
 
 @functools.cache
 def _class_of(kind: _TokenType) -> str:
-    return next((name for parent, name in _CLASSES.items() if kind in parent), "")
+    return _CLASSES.get(kind) or (_class_of(kind.parent) if kind.parent else "")
 
 
 @functools.cache
@@ -79,6 +80,9 @@ def _lexer(language: str) -> Lexer:
     if language in ("spthy", "spthyi"):
         return _Tamarin()
     try:
-        return get_lexer_by_name({"v": "coq", "jsonl": "json"}.get(language, language or "text"))
+        lexer: Lexer = get_lexer_by_name(
+            {"v": "coq", "jsonl": "json"}.get(language, language or "text")
+        )
     except ClassNotFound:
-        return TextLexer()
+        lexer = TextLexer()
+    return lexer

@@ -3,7 +3,6 @@
 Across is in percent and down is in pixels, so it fits any width, and its text keeps its size.
 """
 
-from collections import Counter
 from dataclasses import dataclass
 
 from durcut.harness._review.diagram import Diagram
@@ -40,15 +39,13 @@ def rows(diagram: Diagram) -> list[Row]:
     x, placed = lanes(diagram), []
     for number, step in enumerate(diagram.steps, 1):
         y, lines = _middle(number), []
-        # Arrows within one step would lie on each other, so they fan out.
-        level = [arrow for arrow in step.arrows if arrow.sent == number]
-        labelled: Counter[str] = Counter()
+        # Labels within one step would lie on each other, so their arrows fan out.
+        level = [arrow for arrow in step.arrows if arrow.sent == number and arrow.label]
         for arrow in step.arrows:
-            shift = 16 * (level.index(arrow) - (len(level) - 1) / 2) if arrow in level else 0
+            shift = 18 * (level.index(arrow) - (len(level) - 1) / 2) if arrow in level else 0
             x1, x2 = x[arrow.source], x[arrow.target]
             y1, y2 = _middle(arrow.sent) + shift, y + shift
-            share = 0.5 if arrow in level else 0.5 + 0.15 * (labelled[arrow.label] % 3)
-            labelled[arrow.label] += 1
+            share = 1 - 0.5 / max(number - arrow.sent, 1)  # just above the step that receives it
             at = round(x1 + (x2 - x1) * share, 2), round(y1 + (y2 - y1) * share - 5, 1)
             lines.append(Line(x1, y1, x2, y2, arrow.label, *at))
         changed = sorted({x[lane] for lane, _, _ in step.changes if lane in x})

@@ -26,9 +26,11 @@ class Chart:
 
 
 def table_of(plot: Plot) -> manual.Table | None:
-    """The first that has the plot's columns."""
     wanted = {plot.label, plot.series, *plot.columns} - {""}
-    return next((each for each in manual.page(plot.page).tables if wanted <= {*each.columns}), None)
+    for table in manual.page(plot.page).tables:
+        if table.under and table.under.text == plot.heading and wanted <= {*table.columns}:
+            return table
+    return None
 
 
 def charts(plot: Plot, table: manual.Table) -> list[Chart]:

@@ -22,7 +22,7 @@ _WEB = Path(__file__).with_name("web")
 
 
 class Site:
-    def __init__(self, suite: Mapping[str, Entry]) -> None:
+    def __init__(self, suite: Mapping[str, Entry], on_replay: counterexamples.Notice) -> None:
         self.files: dict[str, bytes] = {}
         self.suite = suite
         self.links = Links(suite)
@@ -45,7 +45,7 @@ class Site:
             links=self.links,
             prose=Prose(self.links),
             tally=self.tally,
-            drawn=functools.cache(lambda id: counterexamples.find(suite[id])),
+            drawn=functools.cache(lambda id: counterexamples.find(suite[id], on_replay)),
             graph=lambda id: graphs.graph_of(suite[id]),
             picture_of=self._picture_of,
             layout=layout,

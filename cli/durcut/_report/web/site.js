@@ -34,21 +34,24 @@ function describe(name, old, now) {
   return row(...parts);
 }
 
-/** A card for each lane. The spec's own bookkeeping shows only with all of the state. */
+/** A card for each lane. The spec's own bookkeeping shows only with all of the state, or alone. */
 function cards(data, step, wantsAll) {
   const [before, after] = [stateAfter(data, Math.max(step - 1, 0)), stateAfter(data, step)];
   const made = [];
   for (const [lane, parts] of after) {
     const changed = (data.changes[step - 1] ?? []).filter((each) => each[0] === lane).map((each) => each[1]);
-    const rows = changed.map((name) => describe(name, before.get(lane).get(name), parts.get(name)));
+    const rows = changed
+      .map((name) => [name, before.get(lane).get(name), parts.get(name)])
+      .filter(([, old, now]) => old !== "[]" || now !== undefined) // its new entries have rows
+      .map((change) => describe(...change));
     for (const [name, value] of wantsAll ? parts : []) {
       if (!changed.includes(name)) rows.push(element("div", "same", element("b", "", name), " ", show(value)));
     }
-    if (rows.length && (lane || wantsAll)) {
+    if (rows.length && (lane || wantsAll || !made.length)) {
       made.push(element("section", "node", element("h4", "", lane || "network and bookkeeping"), ...rows));
     }
   }
-  return made.length ? made : [element("p", "faint", "No node's own state changes.")];
+  return made.length ? made : [element("p", "faint", "Nothing changes.")];
 }
 
 function makeStepper(stepper) {

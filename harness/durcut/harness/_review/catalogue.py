@@ -54,6 +54,7 @@ class Finding(_Table, frozen=True):
 
 class Plot(_Table, frozen=True):
     title: str
+    heading: str  # the one above its table
     label: str
     columns: tuple[str, ...]
     better: Literal["lower", "higher"]

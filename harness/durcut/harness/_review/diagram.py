@@ -49,9 +49,9 @@ def draw(
         moment = Moment(step.action.removeprefix("MC"), arguments, plain[: number + 1], lanes)
         before, after = parts[number - 1], parts[number]
         changes = tuple(
-            (*part, after.get(part))
-            for part in sorted(before | after)
-            if before.get(part) != after.get(part)
+            (owner, name, after.get((owner, name)))
+            for owner, name in sorted({*before, *after})
+            if before.get((owner, name)) != after.get((owner, name))
         )
         lane = cast.actor(moment)
         arrows = [Arrow(*each) for each in cast.messages(moment, lane)]

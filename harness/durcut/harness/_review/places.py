@@ -9,7 +9,6 @@ from pathlib import Path
 
 from durcut.harness._claims.claim import Check
 from durcut.harness._engines.tla_check import TlaCheck
-from durcut.harness._review.fingerprint import table_of
 from durcut.harness._tla.modules import parse_module
 from durcut.harness._tools import folders
 
@@ -60,7 +59,7 @@ def path_of(file: Path) -> str:
 
 def links_of(check: Check) -> Iterator[tuple[str, str]]:
     """What a claim is made of, each with its role."""
-    claim, table = check.claim, table_of(check.claim)
+    claim, table = check.claim, check.claim.table
 
     def named(key: str) -> str:
         return path_of(claim.folder / table[key])

@@ -20,7 +20,7 @@ def write(suite: Mapping[str, Entry]) -> None:
         raise ReviewError(f"nothing is recorded while a claim fails: {', '.join(failed)}")
     passes = {id: kept for id, entry in suite.items() if (kept := _pass(entry))}
     shown = {id for finding in catalogue.findings() for id in finding.counterexamples}
-    examples = {id: kept for id in sorted(shown & suite.keys()) if (kept := _example(suite[id]))}
+    examples = {id: told for id in sorted(shown & suite.keys()) if (told := _example(suite[id]))}
     recorded.write_counterexamples(examples)
     recorded.write_passes(passes)
 
@@ -39,7 +39,7 @@ def _pass(entry: Entry) -> recorded.Pass | None:
 
 
 def _example(entry: Entry) -> recorded.Counterexample | None:
-    if entry.result.label == "here" and (diagram := counterexamples.from_latest(entry)):
+    if entry.result.label == "here" and (diagram := counterexamples.from_latest(entry, print)):
         return recorded.Counterexample(entry.fingerprint, diagram)
     return recorded.read_counterexample(entry.claim.id)
 

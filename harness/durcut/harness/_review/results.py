@@ -10,7 +10,7 @@ from durcut.harness._claims.claim import Check, Claim, ClaimError
 from durcut.harness._claims.load import load
 from durcut.harness._review import recorded
 from durcut.harness._review.catalogue import ReviewError
-from durcut.harness._review.fingerprint import fingerprint
+from durcut.harness._review.fingerprint import fingerprint, needs_coq
 
 # The worst first. Only the last two are passes.
 Label = Literal["failed", "undecided", "stale", "never", "here", "release"]
@@ -56,7 +56,7 @@ class Entry:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.check, self._inputs)
+        return fingerprint(self.claim, None if needs_coq(self.claim) else self._inputs)
 
     @functools.cached_property
     def digest(self) -> str:
