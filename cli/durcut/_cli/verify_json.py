@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from durcut._cli.verify_result import Result
+from durcut._cli.verify_result import Result, scope
 from durcut.harness._claims.claim import Claim
 from durcut.harness._claims.settle import Report
 from durcut.harness._regress.since import Affected, Comparison
@@ -20,6 +20,8 @@ class JsonView:
 
     def begin(self, claims: Sequence[Claim], comparison: Comparison | None) -> None:
         self._waits = comparison is not None
+        if comparison and not claims:
+            click.echo(scope(comparison), err=True)
 
     def show_running(self, claims: list[Claim]) -> None:
         pass

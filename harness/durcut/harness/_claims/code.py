@@ -11,6 +11,7 @@ from pathlib import Path
 
 _PARTS = ("durcut", "durcut.checker", "durcut.model", "durcut.harness")
 _RUNNER = ("_claims", "_engines", "_tla", "_tools")
+_HARNESS = Path(__file__).resolve().parents[1]
 _STARTED = time.time_ns()
 
 # The checkout that is running, and the copy of it that is read in its place.
@@ -43,20 +44,25 @@ def _running_origin(name: str) -> Path | None:
 
 def content(file: Path) -> str:
     """The digest of any file. It is read again only if it has been written."""
-    try:
-        status = os.stat(file)
-        return _hash(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    except OSError:
-        return "unreadable"
+    return _read(file)[0]
 
 
 def digest(file: Path) -> str:
     """Code that was written while we ran matches no other run's: we may hold its old form."""
+    hashed, written = _read(file)
+    is_fresh = _STARTED < written < time.time_ns()
+    if is_fresh and not (_stand_in and file.is_relative_to(_stand_in[1])):
+        return f"{hashed} written during run {_STARTED}"
+    return hashed
+
+
+def _read(file: Path) -> tuple[str, int]:
     try:
-        is_fresh = not _stand_in and _STARTED < os.stat(file).st_mtime_ns < time.time_ns()
+        status = os.stat(file)
+        written = status.st_mtime_ns
+        return _hash(file, status.st_size, written, status.st_ctime_ns), written
     except OSError:
-        is_fresh = False
-    return content(file) + f" written during run {_STARTED}" * is_fresh
+        return "unreadable", 0
 
 
 @cache
@@ -68,15 +74,16 @@ def _hash(file: Path, *version: int) -> str:
 def files(package: str, folder: Path) -> dict[str, Path]:
     """A package's modules by their names, and its other files as `package/file`."""
     found: dict[str, Path] = {}
-    for file in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if file.name.startswith(".") or file.name in ("__pycache__", "_suite"):
+    for entry in os.scandir(folder) if folder.is_dir() else ():
+        name = entry.name
+        if name.startswith(".") or name in ("__pycache__", "_suite"):
             continue
-        if file.is_dir():
-            found |= files(f"{package}.{file.name}", file)
-        elif file.suffix in (".py", ".so"):
-            found[f"{package}.{file.name.partition('.')[0]}".removesuffix(".__init__")] = file
+        if entry.is_dir():
+            found |= files(f"{package}.{name}", folder / name)
+        elif name.endswith((".py", ".so")):
+            found[f"{package}.{name.partition('.')[0]}".removesuffix(".__init__")] = folder / name
         else:
-            found[f"{package}/{file.name}"] = file
+            found[f"{package}/{name}"] = folder / name
     return found
 
 
@@ -90,12 +97,10 @@ def everything() -> dict[str, str]:
     }
 
 
-def runner() -> dict[str, str]:
-    """The code that judges every claim."""
-    start = origin("durcut.harness")
-    assert start
+def runner(harness: Path = _HARNESS) -> dict[str, str]:
+    """The code that judges every claim: that which is running, unless another copy is named."""
     return {
         name: digest(file)
         for part in _RUNNER
-        for name, file in files(f"durcut.harness.{part}", start.parent / part).items()
+        for name, file in files(f"durcut.harness.{part}", harness / part).items()
     }

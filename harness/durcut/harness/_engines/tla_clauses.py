@@ -50,8 +50,18 @@ def clauses(modules: Mapping[str, Module], root: str, config: Config) -> dict[st
     for kind, listed in roots.items():  # a definition that a property uses is part of it
         terms = [names.overridden(term) for term in filter(None, map(names.top, listed))]
         for unit in _reached(names, modules.values(), terms):
-            kinds.setdefault(unit, kind)
+            if unit not in kinds:
+                kinds[unit] = "bounds" if kind == "spec" and _is_number_or_set(unit) else kind
     return found | _definitions(kinds)
+
+
+def _is_number_or_set(unit: _Unit) -> bool:
+    """Such as `MaxOps == 3` or `Nodes == {"a", "b"}`: a bound that no configuration sets."""
+    body = unit[1].child_by_field_name("definition")
+    if body is None or unit[1].children_by_field_name("parameter"):
+        return False
+    symbol = body.child_by_field_name("symbol")
+    return (symbol or body).type in ("nat_number", "finite_set_literal", "dots_2")
 
 
 def _definitions(kinds: Mapping[_Unit, _Kind]) -> dict[str, Clause]:

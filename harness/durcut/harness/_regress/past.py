@@ -83,6 +83,12 @@ class Past:
                 stack.enter_context(code.read_from(self.checkout, self.then(self.checkout)))
             yield
 
+    def runner(self) -> dict[str, str]:
+        if not self.checkout:
+            return code.runner()
+        with self.visit():
+            return code.runner(self.then(self.checkout) / "harness/durcut/harness")
+
     @staticmethod
     def read(file: Path) -> list[Version]:
         """Call it within `visit`. Raises `ClaimError` if the file is no list of claims at all."""

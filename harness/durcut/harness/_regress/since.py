@@ -166,9 +166,7 @@ class Since:
         past = self._past
         if not past.changed:
             return []
-        with past.visit():
-            old_runner = code.runner()
-        if past.is_new_checkout or old_runner != code.runner():
+        if past.is_new_checkout or past.runner() != code.runner():
             return ["the code that judges every claim has changed"]
         return [f"{file.name} has changed" for file in past.changed_build()]
 

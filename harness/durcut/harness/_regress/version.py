@@ -38,5 +38,5 @@ class Version:
     def clauses(self) -> Mapping[str, Clause] | None:
         try:
             return self.check.clauses() if self.check else None
-        except (ClaimError, OSError):
+        except (ClaimError, OSError, RecursionError):
             return None

@@ -1,6 +1,7 @@
 """Finds the code that a module depends on, so that a change to any of it voids a cached pass."""
 
 import ast
+import hashlib
 import threading
 from collections.abc import Iterable
 from functools import cache
@@ -8,13 +9,15 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 from durcut.harness._claims import code
+from durcut.harness._claims.cache import derived
 
 _PARSING = threading.Lock()  # in Python 3.11, `ast.parse` fails if two threads are in it
 
 
 def digests(*roots: str) -> dict[str, str]:
     """By name: `roots`, all files within them, and all of ours that their imports lead to."""
-    files = _closure(roots, code.origin("durcut"))
+    with _PARSING:
+        files = _closure(roots, code.origin("durcut"))
     return {name: code.digest(file) for name, file in files.items()}
 
 
@@ -62,9 +65,17 @@ def _imports(name: str, file: Path) -> list[str]:
     """Each name that the file imports that may be a module."""
     package = name if file.stem == "__init__" else name.rpartition(".")[0]
     try:
-        with _PARSING:
-            tree = ast.parse(file.read_bytes() if file.suffix == ".py" else "")
-    except (OSError, SyntaxError):  # its digest counts all the same, and a run names the error
+        source = file.read_bytes() if file.suffix == ".py" else b""
+    except OSError:
+        return []
+    content = {"imports in": package, "source": hashlib.sha256(source).hexdigest()}
+    return derived(content, lambda: _parse_imports(source, package))
+
+
+def _parse_imports(source: bytes, package: str) -> list[str]:
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):  # its digest counts all the same, and a run names the error
         return []
     imported = []
     for node in _statements(tree):
