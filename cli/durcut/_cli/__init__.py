@@ -2,7 +2,7 @@
 
 import atexit
 import gc
-import importlib.util
+import importlib
 import io
 import keyword
 import os
@@ -32,8 +32,6 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
-        if not importlib.util.find_spec(f"{__name__}.{module}"):
-            return None
         command: click.Command = importlib.import_module(f"{__name__}.{module}").command
         return command
 
