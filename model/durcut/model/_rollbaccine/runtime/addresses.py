@@ -42,6 +42,9 @@ def address_of(listener: socket.socket) -> str:
 @contextmanager
 def short_path(path: Path) -> Iterator[str]:
     """Another name for the path, that fits in a socket address however deep its folder is."""
+    if not hasattr(os, "O_PATH"):  # only Linux has such names
+        yield os.fspath(path)
+        return
     folder = os.open(path.parent, os.O_PATH | os.O_DIRECTORY)
     try:
         yield f"/proc/self/fd/{folder}/{path.name}"

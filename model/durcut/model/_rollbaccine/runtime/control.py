@@ -71,7 +71,7 @@ async def listening(
             writer.close()
 
     path.unlink(missing_ok=True)
-    server = await asyncio.start_unix_server(attend, sock=listen_unix(path))
+    server = await asyncio.start_server(attend, sock=listen_unix(path))  # as in NbdServer
     try:
         yield
     finally:

@@ -60,7 +60,10 @@ class DiskFile:
         """Takes all the space now, so that a full file system is met before a ballot is."""
         if not self.exists:
             self._descriptor = os.open(self.path, _OPEN | os.O_CREAT, 0o600)
-        os.posix_fallocate(self._descriptor, 0, HEADER_SIZE + self._length)
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(self._descriptor, 0, HEADER_SIZE + self._length)
+        else:  # on macOS the space is taken as it is written
+            os.ftruncate(self._descriptor, HEADER_SIZE + self._length)
         self.write(-HEADER_SIZE, self._header.ljust(HEADER_SIZE, b"\0"))
 
     def remove(self) -> None:

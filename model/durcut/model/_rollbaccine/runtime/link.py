@@ -10,7 +10,8 @@ import os
 import secrets
 import socket
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from typing import cast
 
@@ -27,7 +28,8 @@ _FRAME_LIMIT = 8 << 20
 _STRANGER_FRAME_LIMIT = 4096
 _ATTEST_SECONDS = 120
 # A host that loses power says nothing. A paused process still has a kernel that answers.
-_KEEPALIVE = {socket.TCP_KEEPIDLE: 5, socket.TCP_KEEPINTVL: 5, socket.TCP_KEEPCNT: 6}
+_IDLE = getattr(socket, "TCP_KEEPIDLE", None) or vars(socket)["TCP_KEEPALIVE"]  # macOS's name
+_KEEPALIVE = {_IDLE: 5, socket.TCP_KEEPINTVL: 5, socket.TCP_KEEPCNT: 6}
 
 # Is given a message or a call, and returns the answer, if any.
 Handler = Callable[["Link", object], object]
@@ -58,10 +60,19 @@ class Identity:
         context.check_hostname = False  # the quote says who it is
         context.verify_mode = ssl.CERT_REQUIRED
         context.load_verify_locations(cadata=self.tee.authority().decode())
-        with open(os.memfd_create("identity"), "wb", buffering=0) as file:
-            file.write(pem)
-            context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
+        with _piped(pem) as certificate, _piped(pem) as key:
+            context.load_cert_chain(certificate, key)
         return context
+
+
+@contextmanager
+def _piped(content: bytes) -> Iterator[str]:
+    """A path from which a few hundred bytes can be read once. No file system holds them."""
+    reader, writer = os.pipe()
+    with open(reader, "rb"):
+        with open(writer, "wb") as stream:
+            stream.write(content)
+        yield f"/dev/fd/{reader}"
 
 
 class Link(asyncio.Protocol):

@@ -58,7 +58,8 @@ class NbdServer:
 
     async def _accept(self) -> None:
         loop = asyncio.get_running_loop()
-        async with await loop.create_unix_server(lambda: Connection(self), sock=self._listener):
+        # From Python 3.13, create_unix_server looks up the name that the socket was bound to.
+        async with await loop.create_server(lambda: Connection(self), sock=self._listener):
             await loop.create_future()
 
 
