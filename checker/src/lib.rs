@@ -45,3 +45,7 @@ pub use options::{Monitor, Options, Phase};
 pub use read::{Input, ReadError, decompressed, plain_text};
 pub use report::{Kind, Report, Step, Tested, Undecided, Verdict, Violation};
 pub use table::Table;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

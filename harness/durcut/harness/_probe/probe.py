@@ -108,5 +108,5 @@ class _Run:
         if cut_short and tested.crashes < self.crashes:
             yield (
                 f"time ran out after {tested.crashes} of {self.crashes} crashes, which can miss "
-                "a rare fault; raise --seconds"
+                "a rare fault; raise --duration"
             )
