@@ -10,8 +10,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from durcut.harness._tools import folders, process, tlc_jar
-from durcut.harness._tools.programs import JAVA, ToolMissing
+from durcut.harness._tools import folders, process
+from durcut.harness._tools.programs import JAVA
 from durcut.model._files import sync
 
 _SAMPLE = {
@@ -61,10 +61,3 @@ def _make_once(archive: Path, java: str, jar: Path) -> None:
         if process.run(command, process.Deadline(_SECONDS), folder).status == _LIVENESS_BROKEN:
             sync(folder / "draft")  # half an archive would crash the JVM
             (folder / "draft").replace(archive)
-
-
-if __name__ == "__main__":
-    try:
-        java_options(tlc_jar.ensure())
-    except ToolMissing as missing:
-        raise SystemExit(str(missing)) from None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from durcut.harness._engines.tla_check import stage
+from durcut.harness._engines.tlc import class_archive
 from durcut.harness._engines.tlc.output import Output
 from durcut.harness._tla.config import Config
 from durcut.harness._tools import process, tlc_jar
@@ -33,7 +34,9 @@ def tlc_version() -> str:
 
 def launch(model: Model, folder: Path, deadline: process.Deadline) -> Output:
     stage({**model.files, f"{model.root}.cfg": str(model.config)}, folder)
+    jar = tlc_jar.ensure()
     java = [
+        *class_archive.java_options(jar),
         f"-Xmx{model.memory}m",
         "-Xss64m",  # recursive operators nest deeply
         "-XX:+UseParallelGC" if model.workers > 1 else "-XX:+UseSerialGC",
@@ -48,6 +51,6 @@ def launch(model: Model, folder: Path, deadline: process.Deadline) -> Output:
     ]
     tlc = ["-tool", "-workers", str(model.workers), "-checkpoint", "0", "-fp", "0"]
     tlc += [*model.simulation, *model.options]
-    command = [JAVA.path(), *java, "-cp", str(tlc_jar.ensure()), "tlc2.TLC", *tlc, model.root]
+    command = [JAVA.path(), *java, "-cp", str(jar), "tlc2.TLC", *tlc, model.root]
     finished = process.run(command, deadline, folder)
     return Output(finished.status, finished.output.replace(f"{folder}/", ""))
