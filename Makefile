@@ -15,7 +15,7 @@ EXTENSION := $(firstword $(wildcard $(NATIVE).*.so) $(NATIVE).so)
 RUST_SOURCES := Cargo.toml Cargo.lock checker/Cargo.toml checker/binding/Cargo.toml \
 	$(shell find checker/src checker/binding/src)
 
-.PHONY: check check-deep test lint bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences attack-table release-record setup build help clean
+.PHONY: check check-deep check-install test lint bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences attack-table release-record setup build help clean
 .NOTPARALLEL:
 
 check: needs-claims+nbd+coq+vm build ## Run every claim
@@ -24,9 +24,12 @@ check: needs-claims+nbd+coq+vm build ## Run every claim
 check-deep: needs-claims+nbd+coq+vm build ## The same, with the deep claims
 	@$(VERIFY) --deep $(ARGS)
 
+check-install: needs-claims+nbd build ## Install as a wheel, an sdist, from git and as a crate, and use each
+	$(VENV) scripts/check_install.py $(ARGS)
+
 test: lint ## Run the linters, the type checker and the tests
 	cargo test --locked --quiet --workspace --exclude durcut-python
-	$(VENV) -m pytest -q -n auto --dist loadfile $(ARGS)
+	$(VENV) -m pytest -q -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: setup ## Run only the linters and the type checker
 	$(VENV) -m ruff check
@@ -72,7 +75,7 @@ release-record: build ## Record the latest results in review/, for the site of a
 	$(VENV) -m durcut.harness._review.release
 
 setup: needs-claims+nbd+coq+vm+test build ## Only install; leaves .venv/bin/durcut
-	@$(VENV) -m durcut.harness._tools.tlc_jar
+	@$(VENV) -m durcut.harness._engines.tlc
 
 # Where Python may not write bytecode as it runs, each process would compile all of durcut again.
 build: needs-build $(EXTENSION) ## Install just enough for durcut check, record and probe

@@ -49,6 +49,7 @@ GROUPS = {
         "chromium": ["chromium", "--version"],
         "curl": ["curl", "--version"],
         "etcd-server": ["etcd", "--version"],
+        "git": ["git", "--version"],
         "libnbd-bin": ["nbdcopy", "--version"],
         "openssl": ["openssl", "version"],
         "qemu-utils": ["qemu-img", "--version"],

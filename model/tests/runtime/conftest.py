@@ -33,12 +33,6 @@ def wait_until(condition):
     return result
 
 
-def environment(folder):
-    """These tests start hundreds of interpreters, which must not each compile durcut again."""
-    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder.parent / "pyc")}
-    return os.environ | bytecode | {MARK: str(folder)}
-
-
 class Command:
     """A running `durcut ... --json`."""
 
@@ -46,7 +40,7 @@ class Command:
         self.process = subprocess.Popen(
             [DURCUT, *map(str, arguments), "--json"],
             cwd=folder,
-            env=environment(folder),
+            env=os.environ | {MARK: str(folder)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -1,0 +1,33 @@
+"""Spreads the tests over the cores. `make test` hands out whole files, in this order."""
+
+import pytest
+
+from durcut.harness._tools.process import cores
+
+# Longest first, so that no worker is left alone at the end. Only one of the first few needs the
+# guest, which the others would wait for while it is built.
+SLOW = (
+    "harness/tests/vm/test_probe_devices.py",
+    "harness/tests/claims/test_tlc",
+    "harness/tests/nbd/test_probe",
+    "cli/tests/new/",
+    "harness/tests/vm/",
+    "harness/tests/cuts/test_real_logs.py",
+    "model/tests/runtime/",
+    "cli/tests/",
+    "harness/tests/",
+    "model/tests/",
+)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than the cores, since many tests wait for servers and time-outs."""
+    return cores() + 2
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        return next((n for n, start in enumerate(SLOW) if item.nodeid.startswith(start)), len(SLOW))
+
+    items.sort(key=rank)
