@@ -139,13 +139,18 @@ async def _boot(command: list[str], folder: Path) -> None:
     async with qemu.started(command, folder) as machine:
         if not await machine.agent[0].readline():
             raise machine.death()
-        await machine.ask("stop")
-        await machine.ask("migrate-set-parameters", {"max-bandwidth": 1 << 40})
-        await machine.ask("migrate", {"uri": "exec:cat > state"})
-        while (status := (await machine.ask("query-migrate"))["status"]) != "completed":
-            if status == "failed":
-                raise SetupError(f"cannot save the booted guest in {store.home()}")
-            await asyncio.sleep(0.02)
+        await save(machine)
+
+
+async def save(machine: qemu.Qemu) -> None:
+    """To the file `state` of its folder."""
+    await machine.ask("stop")
+    await machine.ask("migrate-set-parameters", {"max-bandwidth": 1 << 40})
+    await machine.ask("migrate", {"uri": "exec:cat > state"})
+    while (status := (await machine.ask("query-migrate"))["status"]) != "completed":
+        if status == "failed":
+            raise SetupError(f"cannot save the booted guest in {store.home()}")
+        await asyncio.sleep(0.02)
 
 
 @asynccontextmanager

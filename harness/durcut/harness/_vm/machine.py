@@ -9,8 +9,12 @@ from .._tools.programs import QEMU, ToolMissing
 from .image import kernel, store, system
 
 MONITOR, AGENT, CONSOLE = "monitor.sock", "agent.sock", "console.log"
-# A disk may be held still while a replicator recovers, and the guest must sit that out.
-_KERNEL_OPTIONS = "console=ttyS0 loglevel=5 panic=-1 mitigations=off nvme_core.io_timeout=3600"
+_KERNEL_OPTIONS = (
+    *("console=ttyS0", "loglevel=5", "panic=-1", "mitigations=off"),
+    "nvme_core.io_timeout=3600",  # a disk may be held still while a replicator recovers
+    "no_timer_check",  # on a busy host the timer seems dead, and Linux would panic
+    "norandmaps",  # so the emulator translates a program once, and not at each start
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Machine:
             *("-display", "none", "-nic", "none"),
             *("-machine", "pc", "-accel", "kvm" if self.kvm else "tcg,tb-size=256"),
             *("-m", str(self.memory), "-smp", str(self.cpus)),
-            *("-kernel", str(boot / "vmlinuz"), "-append", _KERNEL_OPTIONS),
+            *("-kernel", str(boot / "vmlinuz"), "-append", " ".join(_KERNEL_OPTIONS)),
             *("-initrd", str(kernel.initramfs(boot, root))),
             *_read_only_disk("root", root / "root.img"),
             *_read_only_disk("modules", boot / "modules.img"),

@@ -80,8 +80,7 @@ class Play:
     # ---- The workload ----------------------------------------------------------------------------
 
     async def _script(self, name: str, text: str) -> None:
-        ended = await self._rig.run(text)
-        if not ended.status:
+        if not text or not (ended := await self._rig.run(text)).status:
             return
         failure = _failure(name, ended)
         if self._rig.boots == 1:
