@@ -38,7 +38,9 @@ def _closure(roots: tuple[str, ...], tree: Path | None) -> dict[str, Path]:
         if file := _file(name, tree):
             found[name] = file
             wanted += _imports(name, file)
-    # A package's `__init__` runs before any module within it.
+        else:  # a name that is taken from a module
+            wanted.append(name.rpartition(".")[0])
+    # A package's `__init__` runs before any module within it, but lends it nothing.
     for name in list(found):
         while (name := name.rpartition(".")[0]) and "/" not in name and name not in found:
             if file := _file(name, tree):
@@ -50,6 +52,8 @@ def _closure(roots: tuple[str, ...], tree: Path | None) -> dict[str, Path]:
 def _file(name: str, tree: Path | None) -> Path | None:
     """None for a name that is no module. Nothing is imported but a top-level part."""
     parent, _, own = name.rpartition(".")
+    if not own.isidentifier():
+        return None
     if parent in ("", "durcut"):  # in a checkout, each part has a folder of its own
         return code.origin(name)
     package = _file(parent, tree)
@@ -83,7 +87,7 @@ def _parse_imports(source: bytes, package: str) -> list[str]:
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             base = resolve_name("." * node.level + (node.module or ""), package)
-            imported += [base, *(f"{base}.{alias.name}" for alias in node.names)]
+            imported += [f"{base}.{alias.name}" for alias in node.names]
     return imported
 
 
