@@ -48,7 +48,7 @@ def cores() -> int:
 
 def reaped(command: Sequence[str]) -> list[str]:
     """The command, under a parent that kills all that it started when standard input closes."""
-    return [sys.executable, "-P", str(_REAPER), *command]
+    return [sys.executable, "-P", "-S", str(_REAPER), *command]
 
 
 def kill_family(pid: int) -> None:

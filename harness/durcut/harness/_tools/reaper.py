@@ -12,10 +12,16 @@ import sys
 import threading
 
 _PR_SET_CHILD_SUBREAPER = 36
+_FINDING_PACKAGES = threading.Lock()
 
 
 def _kill_descendants() -> None:
-    import psutil  # slow to import, and most commands leave nothing behind
+    # Most commands leave nothing behind, so only now is Python's slow start finished.
+    import site
+
+    with _FINDING_PACKAGES:
+        site.main()
+    import psutil
 
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):
