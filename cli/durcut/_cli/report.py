@@ -44,6 +44,8 @@ def command(output: Path, force: bool, as_json: bool) -> None:
         folder.write(site.build(), output, force)
     except (ReviewError, folder.InTheWay) as error:
         raise BadInput(str(error)) from None
+    except OSError as error:
+        raise BadInput(f"cannot write the site in {output}: {error.strerror}") from None
     for link in dict.fromkeys(site.links.dead):
         click.echo(f"warning: the site links to {link}, which is gone", err=True)
     index, counts = output / "index.html", site.tally(site.suite)
