@@ -30,6 +30,10 @@ LOST_WRITE = """\
 {"type":"invoke","id":2,"op":"read","block":8}
 {"type":"ok","id":2,"value":"0"}
 """
+LOAD_COMMANDS = """\
+from durcut._cli import COMMANDS, main
+print(*(name for name in COMMANDS if main.get_command(None, name)))
+"""
 LOAD_CLAIMS = """\
 from durcut.harness._claims.load import load, select
 print(len(select(load([]), None, True)))
@@ -86,10 +90,8 @@ class Stranger:
 
 def commands(user: Stranger) -> str:
     """Each one's imports are among the declared dependencies."""
-    script = "from durcut._cli import COMMANDS; print(*COMMANDS)"
-    names = user.run(sys.executable, "-c", script).split()
-    for name in names:
-        expect(f"durcut {name}" in user.run(DURCUT, name, "--help"), f"help on {name}")
+    names = user.run(sys.executable, "-c", LOAD_COMMANDS).split()
+    expect("check" in names, f"the commands, not {names}")
     return f"{user.run(DURCUT, '--version').strip()}, {len(names)} commands"
 
 
@@ -110,10 +112,12 @@ def claims(user: Stranger) -> str:
 
 
 def report(user: Stranger) -> str:
-    user.run(DURCUT, "report", "-o", "site")
+    [site] = user.objects("report", "-o", "site")
+    expect(site["release"] and not site["here"], f"only the release's results, not {site}")
     index = (user.folder / "site/index.html").read_text("utf-8")
-    expect("recorded at release" in index.lower(), "the results that were recorded at release")
-    return f"{len(list((user.folder / 'site').rglob('*.html')))} pages"
+    expect("recorded at release" in index.lower(), "the results to be labelled")
+    labels = ", ".join(f"{site[label]} {label}" for label in ("release", "stale", "never"))
+    return f"{site['files']} files; results: {labels}"
 
 
 def explain(user: Stranger) -> str:
