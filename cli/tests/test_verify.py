@@ -81,7 +81,9 @@ def test_text_is_not_markup_and_excuses_come_last():
 
 
 def test_with_no_path_the_bundled_suite_runs_from_any_folder():
+    write_claims(BAD)
     done = durcut("verify", "-k", "guest-history-plain", "--json")
+    assert "For the claims here, run `durcut verify .`" in done.stderr
     assert (done.returncode, json.loads(done.stdout)["status"]) == (0, "passed")
 
 

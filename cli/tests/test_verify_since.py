@@ -270,9 +270,7 @@ def test_outcomes_are_compared_with_a_run_of_the_old_tree_and_then_the_cache(rep
     for text in (done.stdout, Path("summary.md").read_text()):
         assert "was passed, is now failed" in text
         assert "Reset no longer fires" in text
-        assert (
-            "Review 3 claims that may say less than before: removed, tier, bounds, action." in text
-        )
+        assert "may say less than before (removed, tier, bounds, action): declared, stored" in text
 
 
 def test_in_our_checkout_the_code_and_the_bundled_specs_have_a_past(tmp_path, monkeypatch):

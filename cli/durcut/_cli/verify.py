@@ -22,6 +22,7 @@ from durcut.harness._claims.settle import Options
 from durcut.harness._claims.shard import Shard
 from durcut.harness._engines import ENGINES
 from durcut.harness._regress.since import since
+from durcut.harness._tools import folders
 
 _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
@@ -98,6 +99,7 @@ def command(
     with ExitStack() as stack:
         try:
             if revision is None:
+                _warn_of_claims_here(paths)
                 change, loaded = None, load(paths)
                 selected = validated(shard.of(choose(loaded, pattern, deep)))
             else:
@@ -119,6 +121,14 @@ def command(
         for file in files:
             file.write(result)
     sys.exit(result.status)
+
+
+def _warn_of_claims_here(paths: tuple[Path, ...]) -> None:
+    here = Path("claims.toml")
+    if not paths and here.is_file() and not here.resolve().is_relative_to(folders.suite_root()):
+        click.echo(
+            "Running the bundled suite. For the claims here, run `durcut verify .`", err=True
+        )
 
 
 def _report_files(junit: Path | None, markdown: Path | None) -> list[ReportFile]:

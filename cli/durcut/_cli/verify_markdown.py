@@ -34,7 +34,7 @@ def _blocks(result: Result) -> Iterator[str]:
     since = [scope(result.comparison)] if result.comparison else []
     yield _text(" ".join([*since, f"{result.totals}."]))
     if result.to_review:
-        yield f"**{result.to_review}**"
+        yield f"**{_text(result.to_review)}**"
     groups = result.groups
     urgent = [group for group in groups if group.change.kind in ("verdict", *TO_REVIEW)]
     if urgent and result.comparison:

@@ -12,6 +12,7 @@ from durcut.harness._regress.since import Affected, Comparison
 
 _STATUSES = ("passed", "failed", "undecided", "not-run")
 _MOST_DIFF_LINES = 30
+_MOST_TO_REVIEW = 5
 
 
 def counted(count: int, noun: str) -> str:
@@ -41,7 +42,8 @@ def scope(comparison: Comparison) -> str:
     changed = f"{counted(comparison.changed_files, 'file')} changed since {since}"
     if not running:
         return f"{changed}, and no claim to run is affected."
-    return f"{changed}, which can affect {running:,} of {counted(comparison.candidates, 'claim')}."
+    selected = counted(comparison.candidates, "selected claim")
+    return f"{changed}, which can affect {running:,} of {selected}."
 
 
 @dataclass(frozen=True)
@@ -117,13 +119,14 @@ class Result:
     @property
     def to_review(self) -> str:
         """A sentence if some claim may now say less than it did."""
-        kinds = [{change.kind for change in entry.changes} for entry in self.affected.values()]
-        count = sum(not each.isdisjoint(TO_REVIEW) for each in kinds)
-        if not count:
+        groups = [group for group in self.groups if group.change.kind in TO_REVIEW]
+        if not groups:
             return ""
-        present = [kind for kind in TO_REVIEW if any(kind in each for each in kinds)]
+        ids = list(dict.fromkeys(name for group in groups for name in group.ids))
+        kinds = ", ".join(dict.fromkeys(group.change.kind for group in groups))
+        named = ", ".join(ids[:_MOST_TO_REVIEW]) + ", ..." * (len(ids) > _MOST_TO_REVIEW)
         return (
-            f"Review {counted(count, 'claim')} that may say less than before: {', '.join(present)}."
+            f"Review {counted(len(ids), 'claim')} that may say less than before ({kinds}): {named}"
         )
 
     @property

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Literal
 
@@ -53,6 +54,14 @@ def clauses(modules: Mapping[str, Module], root: str, config: Config) -> dict[st
             if unit not in kinds:
                 kinds[unit] = "bounds" if kind == "spec" and _is_number_or_set(unit) else kind
     return found | _definitions(kinds)
+
+
+def of_trace_spec(modules: Mapping[str, Module], root: str, config: Config) -> dict[str, Clause]:
+    """A log is held to the whole spec, so all of that is the property."""
+    return {
+        name: replace(clause, kind="property") if clause.kind == "spec" else clause
+        for name, clause in clauses(modules, root, config).items()
+    }
 
 
 def _is_number_or_set(unit: _Unit) -> bool:

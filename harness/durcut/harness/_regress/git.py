@@ -61,6 +61,8 @@ class Repository:
                 ". It is a shallow clone: run `git fetch --unshallow`, "
                 "or give actions/checkout `fetch-depth: 0`"
             )
+        elif not _git(self.top, "rev-list", "--all", "--max-count=1"):
+            problem += ", nor any other: commit first, or leave out --since"
         raise GitError(problem)
 
     def files(self, pattern: str) -> list[Path]:

@@ -52,7 +52,7 @@ class _ConformCheck(Check):
         return keys.code() | spec.texts(self._validator.modules) | own
 
     def clauses(self) -> Mapping[str, Clause]:
-        return tla_clauses.clauses(self._validator.modules, TRACE, self._validator.config)
+        return tla_clauses.of_trace_spec(self._validator.modules, TRACE, self._validator.config)
 
     def tool(self) -> str:
         return f"{tlc_version()}, Python {platform.python_version()}"

@@ -13,12 +13,12 @@ from durcut.harness._conform.ordered.trace_spec import TraceSpec
 from durcut.harness._conform.ordered.validate import OrderedValidator
 from durcut.harness._conform.reports import TlcFailed
 from durcut.harness._conform.verdict import Verdict
-from durcut.harness._engines import tla_clauses
 from durcut.harness._engines.files import file_clause
 from durcut.harness._engines.shell import Command
 from durcut.harness._engines.sim import keys
 from durcut.harness._engines.sim.conform import CONFORMS, taken, unless_all_conform
 from durcut.harness._engines.sim.sources import digests
+from durcut.harness._engines.sim.system_conform import trace_clauses
 from durcut.harness._engines.tlc.launch import tlc_version
 from durcut.harness._tools.process import Deadline
 
@@ -81,7 +81,7 @@ class OwnLogs(Check):
         trace, folder = self._trace, self.claim.folder
         kept = {os.path.relpath(file, folder): file_clause("bounds", file) for file in self._files}
         logs = self._command.clauses() if self._command else kept
-        return {**tla_clauses.clauses(trace.modules, trace.root, trace.config), **logs}
+        return {**trace_clauses(trace, self._readings), **logs}
 
     def tool(self) -> str:
         needed = self._command.tools() if self._command else []

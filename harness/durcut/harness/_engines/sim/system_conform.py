@@ -1,7 +1,7 @@
 """Code to spec, for a system under the shared simulator."""
 
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -57,7 +57,7 @@ class SystemLogs(Check):
         return keys.code(self._runs.system) | self._trace.inputs() | own
 
     def clauses(self) -> Mapping[str, Clause]:
-        return tla_clauses.clauses(self._trace.modules, self._trace.root, self._trace.config)
+        return trace_clauses(self._trace, self._readings)
 
     def tool(self) -> str:
         return f"{tlc_version()}, Python {platform.python_version()}"
@@ -96,3 +96,11 @@ class SystemLogs(Check):
             log = parse_ordered(f"seed {seed}", run.protocol_log)
             if log.steps:  # a seed may draw no step at all
                 yield log
+
+
+def trace_clauses(trace: TraceSpec, readings: Collection[str]) -> dict[str, Clause]:
+    config = trace.config
+    for name, reading in trace.readings.items():
+        for override in reading.overrides if name in readings else ():
+            config = config.with_constant(override)
+    return tla_clauses.of_trace_spec(trace.modules, trace.root, config)

@@ -9,6 +9,7 @@ from durcut.harness._engines.tlc.output import Code, Output
 
 _VIOLATION_STATUSES = (12, 13)
 _PARSER_CHATTER = ("Parsing file", "Semantic processing", "Linting of")
+_SEMANTIC_ERRORS = "Semantic errors:"
 _MAX_LINES = 20
 
 
@@ -55,8 +56,14 @@ def find_trouble(output: Output, model: Model) -> tuple[Status, str] | None:
     # The parser reports outside TLC's messages, and so does a JVM that cannot start.
     parsed = output.errors and not re.search(r"Parsing or semantic analysis", output.errors[0])
     report = "\n".join(output.errors if parsed else printed + output.errors)
-    lines = [line for line in report.splitlines() if line.strip()]
+    lines = [line for line in _without_repeats(report).splitlines() if line.strip()]
     return "failed", "\n".join([f"TLC stopped with status {output.status}:", *lines[:_MAX_LINES]])
+
+
+def _without_repeats(report: str) -> str:
+    """The parser lists all the errors so far after each module, so only its last list is news."""
+    before, heading, _ = report.partition(_SEMANTIC_ERRORS)
+    return before + heading + report.rpartition(_SEMANTIC_ERRORS)[2] if heading else report
 
 
 def _culprit(output: Output, model: Model) -> str:
