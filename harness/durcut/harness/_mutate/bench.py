@@ -23,6 +23,7 @@ from durcut.harness._tools import folders
 from durcut.harness._tools.process import Deadline, OutOfTime
 
 _FORMAT = "1"  # raise it when a cached result would now be read or reached otherwise
+_SLACK = 5000  # so few more states cost less than it does to start TLC
 _READ_BESIDE = ("INIT", "CONSTRAINT", "ACTION_CONSTRAINT", "VIEW", "SYMMETRY")
 
 Kind = Literal["holds", "breaks", "error", "outgrown", "undecided"]
@@ -65,7 +66,7 @@ class Bench:
         mutant = model = self._mutant(guard)
         states = self._probe_results()["states"]
         if states:
-            within = f"DurcutCap == DurcutWithin({growth * states + 1000})"
+            within = f"DurcutCap == DurcutWithin({growth * states + _SLACK})"
             constraints = ("DurcutCap", *model.config["CONSTRAINT"])
             config = model.config.with_sections(CONSTRAINT=constraints)
             model = probe.with_root(dataclasses.replace(model, config=config), within)
