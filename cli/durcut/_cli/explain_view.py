@@ -1,6 +1,7 @@
 """A finding, as text for a terminal or as data."""
 
 import itertools
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
@@ -14,7 +15,7 @@ from durcut._cli.console import PlainConsole
 from durcut._report import words
 from durcut.harness._review import catalogue, counterexamples, graphs, manual
 from durcut.harness._review.catalogue import Finding
-from durcut.harness._review.results import Entry, entries
+from durcut.harness._review.results import Entry, Label, doubts, entries
 
 _WORDS = 260  # of prose, which with the steps make two minutes
 
@@ -31,12 +32,16 @@ class Evidence(TypedDict):
     id: str
     statement: str
     bounds: str
+    engine: str
+    expect: str
     label: str
     provenance: str
+    found: str
     command: str
 
 
 class Example(Evidence):
+    terms: str
     steps: list[str]
     ending: list[str]
 
@@ -44,6 +49,7 @@ class Example(Evidence):
 class Account(Summary):
     text: str  # in Markdown
     is_whole: bool
+    doubts: dict[str, Label]  # its claims that have no pass
     counterexamples: list[Example]
     repairs: list[Evidence]
 
@@ -64,13 +70,15 @@ def summary(finding: Finding) -> Summary:
 
 def account(finding: Finding, full: bool) -> Account:
     suite = entries()
-    whole = "\n\n".join(section.text for section in manual.sections_of(finding))
-    text = whole if full else _opening(manual.sections_of(finding)[0].text)
+    sections = [_with_whole_ids(section, suite) for section in manual.sections_of(finding)]
+    whole = "\n\n".join(sections)
+    text = whole if full else _opening(sections[0])
     examples = _present(finding.counterexamples, suite)
     return Account(
         **summary(finding),
         text=text,
         is_whole=full or (text == whole and not examples[1:]),
+        doubts=doubts(finding.claims, suite),
         counterexamples=[_example(entry) for entry in (examples if full else examples[:1])],
         repairs=[_evidence(entry) for entry in _present(finding.repairs, suite)],
     )
@@ -89,12 +97,13 @@ def print_account(told: Account) -> None:
     where = [f'"{paper["title"]}", {paper["section"]}.' for paper in told["papers"]]
     verdict = f"Verdict{', at worst' * bool(readings[1:])}: {words.VERDICTS[told['verdict']]}."
     parts: list[RenderableType] = [Text(f"{told['id']}. {told['title']}", "bold")]
-    parts += _under("The section", *where, verdict)
+    parts += _under("The section", *where, verdict, *_caveat(told["doubts"]))
     parts += _under("The question", *_blocks(told["text"]))
     heading = "The counterexample" + ", if a check is taken away" * (told["verdict"] == "unfounded")
-    for each in example:
+    for number, each in enumerate(example):
+        terms = [f"Terms: {each['terms']}", ""] if each["terms"] and not number else []
         steps = _hanging([(f"{n}.", step) for n, step in enumerate(each["steps"], 1)])
-        parts += _under(heading, _cited(each), "", steps, *each["ending"])
+        parts += _under(heading, _cited(each), "", *terms, steps, *each["ending"])
     repairs = [
         ("-", f"{row['repair'] or 'None needed'}." if not readings[1:] else _repair(row))
         for row in readings
@@ -104,7 +113,8 @@ def print_account(told: Account) -> None:
     _print(*parts, "", Text("Run it again", "bold"))
     console = _console()
     for evidence in (*example, *told["repairs"][:1]):
-        console.print(f"  {evidence['command']}", soft_wrap=True)
+        needs = "  # needs Tamarin" * (evidence["engine"] == "tamarin")
+        console.print(f"  {evidence['command']}{needs}", soft_wrap=True)
     if not told["is_whole"]:
         _print("", f"There is more: durcut explain {told['id']} --full")
 
@@ -113,28 +123,49 @@ def _present(ids: Sequence[str], suite: Mapping[str, Entry]) -> list[Entry]:
     return [suite[id] for id in ids if id in suite]
 
 
+def _with_whole_ids(section: manual.Section, suite: Mapping[str, Entry]) -> str:
+    """Out of its page and in plain text, a claim's short name reads as an ordinary word."""
+
+    def whole(word: re.Match[str]) -> str:
+        return f"`{section.page.claim_named(word[1], suite) or word[1]}`"
+
+    return re.sub(r"`([\w-]+)`", whole, section.text)
+
+
+def _caveat(lacking: Mapping[str, Label]) -> list[RenderableType]:
+    named = ", ".join(f"{id} ({words.LABELS[label]})" for id, label in lacking.items())
+    return [Text(f"{words.caveat(lacking).capitalize()}: {named}.", "bold")] if lacking else []
+
+
 def _evidence(entry: Entry) -> Evidence:
     claim, result = entry.claim, entry.result
     return Evidence(
         id=claim.id,
         statement=claim.statement,
         bounds=claim.bounds,
+        engine=claim.engine,
+        expect=claim.expect,
         label=result.label,
         provenance=words.provenance(result),
+        found=result.detail,
         command=entry.command,
     )
 
 
 def _example(entry: Entry) -> Example:
-    steps, ending = [], ["No steps are on record. The command below finds them."]
-    if graph := graphs.graph_of(entry):
-        steps, ending = list(graph.steps), []
-    elif drawn := counterexamples.find(entry):
-        steps = [step.sentence for step in drawn.diagram.steps]
-        ending = [*drawn.diagram.ending, f"That breaks {entry.claim.named[0]}."]
-        if not drawn.is_current:
-            ending.append("These steps were recorded at release, and may be out of date.")
-    return Example(**_evidence(entry), steps=steps, ending=ending)
+    found = graphs.graph_of(entry) or counterexamples.find(entry)
+    if found is None:
+        steps, ending = [], ["No steps are on record. The command below finds them."]
+    elif isinstance(found, graphs.Graph):
+        steps, ending = list(found.steps), []
+    else:
+        steps, ending = [step.sentence for step in found.diagram.steps], [*found.diagram.ending]
+    if found and not found.is_current:
+        ending.append(words.EARLIER)
+    elif found and entry.result.is_pass:
+        ending.append(f"That breaks {entry.claim.named[0]}.")
+    terms = {paper.id: paper.terms for paper in catalogue.papers()}.get(entry.claim.folder.name, "")
+    return Example(**_evidence(entry), terms=terms, steps=steps, ending=ending)
 
 
 def _opening(text: str) -> str:
@@ -184,7 +215,11 @@ def _cited(evidence: Evidence) -> str:
 
 def _result(evidence: Evidence) -> str:
     label = evidence["label"]
-    said = "passed" if label in ("here", "release") else words.LABELS[label]
+    said = words.LABELS[label]
+    if label in ("here", "release"):
+        said = "holds" if evidence["expect"] == "holds" else "refuted, as it must be"
+    elif label in ("failed", "undecided") and evidence["found"]:
+        said += f" ({evidence['found'].splitlines()[0]})"
     return "; ".join(filter(None, [f"{evidence['id']}: {said}", evidence["provenance"]]))
 
 

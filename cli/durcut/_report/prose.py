@@ -69,8 +69,8 @@ class Prose:
         if part.type != "code_inline":
             return None
         suite, word = self._links.suite, part.content
-        prefix = manual.page(page).prefix if page in self._links.pages else ""
-        return suite.get(prefix + word) or suite.get(word)
+        id = manual.page(page).claim_named(word, suite) if page in self._links.pages else word
+        return suite.get(id or "")
 
 
 def _html(content: str) -> Token:

@@ -16,7 +16,7 @@ from durcut.harness._claims.claim import ClaimError
 from durcut.harness._review import catalogue, counterexamples, graphs, manual, places
 from durcut.harness._review.catalogue import Paper, Thesis
 from durcut.harness._review.places import Lines
-from durcut.harness._review.results import LABELS, Entry
+from durcut.harness._review.results import LABELS, Entry, doubts
 
 _WEB = Path(__file__).with_name("web")
 
@@ -46,7 +46,8 @@ class Site:
             prose=Prose(self.links),
             tally=self.tally,
             drawn=functools.cache(lambda id: counterexamples.find(suite[id], on_replay)),
-            graph=lambda id: graphs.graph_of(suite[id]),
+            graph=functools.cache(lambda id: graphs.graph_of(suite[id])),
+            doubts=lambda ids: doubts(ids, suite),
             picture_of=self._picture_of,
             layout=layout,
             manual=manual,
@@ -90,7 +91,7 @@ class Site:
         theses: dict[str, list[tuple[Paper, int, Thesis]]] = defaultdict(list)
         for paper in self._papers:
             for number, thesis in enumerate(paper.theses, 1):
-                for id in (*thesis.evidence, *thesis.controls):
+                for id in thesis.claims:
                     theses[id].append((paper, number, thesis))
         folders = defaultdict(list)
         for id, entry in self.suite.items():
@@ -101,9 +102,7 @@ class Site:
                 entry=entry,
                 parts=_parts(entry),
                 theses=theses[id],
-                settled=[
-                    f for f in self._findings if id in (*f.counterexamples, *f.repairs, *f.also)
-                ],
+                settled=[finding for finding in self._findings if id in finding.claims],
             )
         self._page("claims/index.html", "claims", folders=folders)
 

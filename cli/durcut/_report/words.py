@@ -1,8 +1,9 @@
 """What the site and `durcut explain` call results and verdicts."""
 
 import re
+from collections.abc import Mapping
 
-from durcut.harness._review.results import Result
+from durcut.harness._review.results import Label, Result
 
 LABELS = {
     "failed": "failed here",
@@ -20,6 +21,8 @@ MEANINGS = {
     "here": "It ran on this machine, on its present inputs.",
     "release": "Recorded at release, on its present inputs. It did not run on this machine.",
 }
+REWORDED = "its statement or bounds have been reworded since the release"
+EARLIER = "These steps are from an earlier run, and may not be possible in the model as it now is."
 VERDICTS = {
     "wrong": "the text is wrong, read literally",
     "silent": "the text is silent or ambiguous",
@@ -55,4 +58,15 @@ def provenance(result: Result) -> str:
         run = f"run here on {result.date[:10]} at {result.date[11:16]} UTC, by {tool}"
     else:
         run = f"recorded in last-run.json, by {tool}"
-    return run + "; its inputs have changed since" * result.has_changed
+    if result.has_changed:
+        return f"{run}; its inputs have changed since"
+    return f"{run}; {REWORDED}" if result.is_reworded else run
+
+
+def caveat(doubts: Mapping[str, Label]) -> str:
+    """What must be said beside a judgement, whose claims are these."""
+    if "failed" in doubts.values():
+        return "but its evidence failed here"
+    if len(doubts) > 1:
+        return f"but {len(doubts)} of its claims have no pass"
+    return "but one of its claims has no pass" if doubts else ""

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from durcut._report import output, plots
+from durcut._report import output, plots, words
 from durcut._report.site import Site
 from durcut.harness._claims import latest
 from durcut.harness._claims.claim import Outcome
@@ -181,6 +181,23 @@ def test_a_failure_is_on_every_page_and_its_text_stays_text(tmp_path, monkeypatc
     assert pages["claims/dog-tampering.html"].count(html.escape(hostile)) == 2
     assert "but its evidence failed here" in pages["papers/dog.html"]
     assert "These results were recorded" not in pages["index.html"]
+
+
+def test_an_edited_theory_leaves_no_verdict_or_graph_unmarked(tmp_path, monkeypatch):
+    monkeypatch.setenv("DURCUT_CACHE", str(tmp_path))
+    ids = (
+        "tamarin-attestation",
+        "tamarin-attestation-no-nonce",
+        "tamarin-attestation-unbound-quote",
+    )
+    every = results.entries()
+    every[ids[1]].check.defines.append("ANOTHER")
+    files = Site({id: every[id] for id in ids}, pytest.fail).build()
+    marked = [words.EARLIER in files[f"claims/{id}.html"].decode() for id in ids]
+    assert marked == [False, True, False]
+    gallery = files["overview/attacks.html"].decode()
+    assert "unbound-quote.svg" in gallery and "no-nonce.svg" not in gallery
+    assert f'title="{ids[1]}">but one of its claims has' in files["papers/anchor.html"].decode()
 
 
 def test_a_file_in_the_folders_place_is_spared(tmp_path):

@@ -128,13 +128,54 @@ def test_a_failure_outlasts_an_edit_and_stops_the_record(root):
     assert not (root / "review/release.json").exists()
 
 
-def test_new_wording_leaves_the_record_good(root):
+@pytest.mark.parametrize("words", ["The count grows.", "2 steps"])
+def test_new_wording_leaves_the_record_good_but_is_told(root, words):
     pretend("passed")
     release.write(results.entries())
     forget_runs(root)
     claims = root / "specs/count/claims.toml"
-    claims.write_text(claims.read_text().replace("The count grows.", "It rises."))
-    assert entry().result.label == "release"
+    assert not entry().result.is_reworded
+    claims.write_text(claims.read_text().replace(words, "Any number of steps"))
+    assert (entry().result.label, entry().result.is_reworded) == ("release", True)
+    release.write(results.entries())
+    assert (entry().result.label, entry().result.is_reworded) == ("release", False)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("Count.tla", "Small == n < 2", "Small == n < 1"),
+        ("Count.cfg", "DEADLOCK FALSE", "DEADLOCK TRUE"),
+        ("claims.toml", 'expect = "refuted"', 'expect = "holds"'),
+        ("claims.toml", 'spec = "', 'override = ["Small <- Init"]\nspec = "'),
+    ],
+)
+def test_an_edit_to_what_is_checked_voids_both_passes(root, file, old, new):
+    pretend("passed")
+    release.write(results.entries())
+    edited = root / "specs/count" / file
+    edited.write_text(edited.read_text().replace(old, new))
+    assert entry().result.label == "stale"
+    forget_runs(root)
+    assert entry().result.label == "stale"
+
+
+def test_a_run_that_is_tied_to_no_inputs_is_no_pass(root, monkeypatch):
+    monkeypatch.setattr(counterexamples.TlcCheck, "inputs", lambda _: None)
+    pretend("passed")
+    assert entry().result.label == "stale"
+
+
+def test_only_an_unrun_deep_claim_beside_a_pass_raises_no_doubt(root):
+    def doubts(*ids):
+        return results.doubts(ids, results.entries())
+
+    pretend("passed")
+    assert doubts("grows", "deep") == {}
+    assert doubts("deep") == {"deep": "never"}
+    assert doubts("grows", "removed") == {"removed": "never"}
+    latest.note(entry("deep").claim, Outcome("undecided"), entry("deep").digest, "TLC 1", 1)
+    assert doubts("grows", "deep") == {"deep": "undecided"}
 
 
 @pytest.mark.parametrize(

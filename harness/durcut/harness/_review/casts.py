@@ -58,6 +58,7 @@ class Cast:
     main = "system"
     shares_memory = False  # a step that changes another party's state is a message to it
     upheavals: ClassVar[Sequence[str]] = ()  # but for these
+    replays = False  # a message arrives a second time only by an attack
 
     def rank(self, lane: str) -> int:
         ranks = (n for n, pattern in enumerate(self.order) if re.fullmatch(pattern, lane))
@@ -117,6 +118,8 @@ class Rollbaccine(Cast):
         given = moment.arguments
         if (lane := super().actor(moment)) != self.main:
             return lane
+        if moment.action == "FailSupply":  # it is the supplier that stops
+            return str(given["m"])
         if node := given.get("n", given.get("p")):
             return str(node)
         if "b" not in given:
@@ -137,6 +140,8 @@ class Rollbaccine(Cast):
             yield moment.now(lane, given["n"], "page")
         elif action == "FetchPage":
             yield moment.now(given["m"], lane, "page")
+        elif action == "FailSupply":
+            yield moment.now(given["n"], lane, "fetch")
         elif "b" in given:
             yield from self._in_ballot(moment, lane, given["b"] - 1)
 
@@ -216,7 +221,10 @@ class Counters(Cast):
     }
     reads: ClassVar = {
         **{name: [("Index", "look-up")] for name in ("Search", "CommitWait", "Busy")},
-        **{name: [("counters", "timestamp")] for name in ("Stamp", "TakeTimestamp")},
+        **{
+            name: [("counters", "timestamp")]
+            for name in ("Stamp", "TakeTimestamp", "StampAndCommit")
+        },
         **{name: [("WAL", "records"), ("counters", "stable")] for name in ("Recover", "Refuse")},
     }
     main = "store"
@@ -255,6 +263,11 @@ class Anchor(Cast):
             yield from super().place(path, shown)
 
     def messages(self, moment: Moment, lane: str) -> Iterator[Message]:
+        # The spec has the host change a log in the very step that reads it.
+        if handed := moment.arguments.get("file"):
+            written = [entry for log in moment.before["logs"].values() for entry in log["file"]]
+            if any(entry not in written for entry in handed):
+                yield moment.now("attacker", "logs", "old entry")
         yield from super().messages(moment, lane)
         if moment.action.startswith("Acknowledge"):
             yield moment.now(lane, "client", "stable")
@@ -326,6 +339,7 @@ class Bfs(Cast):
         **{name: [("host", "checkpoint")] for name in ("Boot", "RefuseToBoot")},
     }
     main = "server"
+    replays = True
 
     def actor(self, moment: Moment) -> str:
         if moment.action in ("Mount", "Call", "Return"):
@@ -340,6 +354,8 @@ class Bfs(Cast):
                 if sent[1] == lane:  # the host hands a party its own message
                     yield sent[0], lane, "host", name
                     yield moment.now("host", lane, f"the same {name}")
+                elif moment.action in ("Return", "Hear"):
+                    yield *sent[:3], "reply"
                 else:
                     yield sent
         elif moment.action in ("Store", "Checkpoint"):

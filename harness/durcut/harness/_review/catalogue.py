@@ -31,6 +31,10 @@ class Thesis(_Table, frozen=True):
     findings: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
 
+    @property
+    def claims(self) -> tuple[str, ...]:
+        return self.evidence + self.controls
+
 
 class Paper(_Table, frozen=True):
     id: str
@@ -39,6 +43,7 @@ class Paper(_Table, frozen=True):
     summary: str
     manual: tuple[str, ...]
     theses: tuple[Thesis, ...] = msgspec.field(name="thesis")
+    terms: str = ""  # that the counterexamples of its spec use
 
 
 class Finding(_Table, frozen=True):
@@ -50,6 +55,10 @@ class Finding(_Table, frozen=True):
     repairs: tuple[str, ...]
     also: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
+
+    @property
+    def claims(self) -> tuple[str, ...]:
+        return self.counterexamples + self.repairs + self.also
 
 
 class Plot(_Table, frozen=True):

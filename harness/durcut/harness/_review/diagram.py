@@ -55,6 +55,8 @@ def draw(
         )
         lane = cast.actor(moment)
         arrows = [Arrow(*each) for each in cast.messages(moment, lane)]
+        if cast.replays:
+            arrows = [_marked(arrow, drawn) for arrow in arrows]
         if cast.shares_memory:
             touched = {owner for owner, _, _ in changes} - {lane, GHOST}
             touched -= {arrow.target for arrow in arrows}
@@ -70,6 +72,12 @@ def draw(
     lanes = tuple(sorted(dict.fromkeys(used), key=cast.rank))
     start = [(*part, shown) for part, shown in parts[0].items() if part[0] in (*lanes, GHOST)]
     return Diagram(lanes, tuple(sorted(start)), tuple(drawn), tuple(ending))
+
+
+def _marked(arrow: Arrow, earlier: Sequence[Step]) -> Arrow:
+    if any(arrow in step.arrows for step in earlier):
+        return msgspec.structs.replace(arrow, label=f"{arrow.label}, replayed")
+    return arrow
 
 
 def _parts(cast: Cast, state: State) -> Mapping[Part, Shown]:

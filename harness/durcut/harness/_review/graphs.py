@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from durcut.harness._engines.tamarin import picture
 from durcut.harness._engines.tamarin.check import TamarinCheck
 from durcut.harness._review.results import Entry
 
@@ -15,6 +16,7 @@ _SVG = "{http://www.w3.org/2000/svg}"
 class Graph:
     svg: str  # fit to stand inside a page. Each step's box has `data-step`.
     steps: tuple[str, ...]
+    is_current: bool  # drawn from the claim's present inputs, and no run here belies it
 
 
 def file_of(entry: Entry) -> Path | None:
@@ -22,13 +24,14 @@ def file_of(entry: Entry) -> Path | None:
 
 
 def graph_of(entry: Entry) -> Graph | None:
-    file = file_of(entry)
+    if not (file := file_of(entry)):
+        return None
     try:
-        root = ElementTree.parse(file).getroot() if file else None
+        drawn = file.read_bytes()
+        root = ElementTree.fromstring(drawn)
     except (OSError, ElementTree.ParseError):
         return None
-    if root is None:
-        return None
+    is_current = entry.result.label != "failed" and picture.stamp(entry.digest).encode() in drawn
     steps = {}
     for element in root.iter():
         element.attrib.pop("id", None)  # a page has several graphs
@@ -39,4 +42,4 @@ def graph_of(entry: Entry) -> Graph | None:
     for element in root.iter():
         element.tag = element.tag.removeprefix(_SVG)
     svg = ElementTree.tostring(root, encoding="unicode")
-    return Graph(svg, tuple(steps[number] for number in sorted(steps)))
+    return Graph(svg, tuple(steps[number] for number in sorted(steps)), is_current)

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,6 +88,9 @@ class Page:
         """What the page leaves off the ids of claims."""
         said = re.search(r"prefix\s+`([\w-]+)`", self.text)
         return said[1] if said else ""
+
+    def claim_named(self, word: str, ids: Container[str]) -> str | None:
+        return next((id for id in (self.prefix + word, word) if id in ids), None)
 
     def section(self, heading: Heading) -> Section:
         later = (each for each in self.headings if each.line > heading.line)

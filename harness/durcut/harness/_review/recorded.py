@@ -25,6 +25,7 @@ class Pass(msgspec.Struct, frozen=True, omit_defaults=True):
     states: int | None = None
     depth: int | None = None
     found: str = ""
+    wording: str = ""  # a digest of the statement and the bounds
 
 
 class Counterexample(msgspec.Struct, frozen=True):

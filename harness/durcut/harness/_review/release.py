@@ -27,12 +27,20 @@ def write(suite: Mapping[str, Entry]) -> None:
 
 def _pass(entry: Entry) -> recorded.Pass | None:
     result, old = entry.result, entry.released
-    if not result.is_pass or result.version:
+    if not result.is_pass:
         return old
+    if old and result.version:
+        return msgspec.structs.replace(old, wording=entry.wording)
     date = result.date[:10] or datetime.now(UTC).date().isoformat()
     counts = result.states, result.depth
     new = recorded.Pass(
-        entry.fingerprint, version("durcut"), date, result.tool, *counts, result.detail
+        entry.fingerprint,
+        version("durcut"),
+        date,
+        result.tool,
+        *counts,
+        result.detail,
+        entry.wording,
     )
     # A run that only repeats the record leaves no diff.
     return old if old and old == msgspec.structs.replace(new, date=old.date) else new

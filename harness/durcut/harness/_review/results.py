@@ -1,7 +1,7 @@
 """What is known of each claim, and how: from a run here, or from the release record."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,6 +27,7 @@ class Result:
     depth: int | None = None
     detail: str = ""
     has_changed: bool = False  # the claim's inputs, since that run
+    is_reworded: bool = False  # its statement or bounds, since the release
 
     @property
     def is_pass(self) -> bool:
@@ -62,6 +63,10 @@ class Entry:
     def digest(self) -> str:
         return "" if self._inputs is None else cache.digest(self._inputs)
 
+    @property
+    def wording(self) -> str:
+        return cache.digest({"statement": self.claim.statement, "bounds": self.claim.bounds})[:8]
+
     @functools.cached_property
     def local(self) -> latest.Result | None:
         run = latest.recall(self.claim)
@@ -87,7 +92,8 @@ class Entry:
     def _here(self) -> Result | None:
         if not (run := self.local):
             return None
-        outcome, has_changed = run.outcome, run.inputs != self.digest
+        # If the claim cannot list its inputs, nothing ties that run to the files as they are.
+        outcome, has_changed = run.outcome, not run.inputs or run.inputs != self.digest
         label: Label = "stale" if has_changed else "here"
         # A failure stands until the claim is run again, since an edit need not be a cure.
         if outcome.status == "failed":
@@ -105,7 +111,23 @@ class Entry:
         has_changed = run.inputs != self.fingerprint
         label: Label = "stale" if has_changed else "release"
         counts = run.states, run.depth
-        return Result(label, run.tool, run.date, run.version, *counts, run.found, has_changed)
+        since = has_changed, run.wording not in ("", self.wording)
+        return Result(label, run.tool, run.date, run.version, *counts, run.found, *since)
+
+
+def doubts(ids: Iterable[str], suite: Mapping[str, Entry]) -> dict[str, Label]:
+    """The claims that a judgement rests on, and that have no pass.
+
+    A deep one that nobody has run is no cause for doubt, as long as another claim has a pass.
+    """
+    labels: dict[str, Label] = {
+        id: suite[id].result.label if id in suite else "never" for id in ids
+    }
+    lacking = {id: label for id, label in labels.items() if label not in ("here", "release")}
+    if lacking == labels:
+        return lacking
+    deep = {id for id in lacking if id in suite and suite[id].claim.tier == "deep"}
+    return {id: label for id, label in lacking.items() if not (id in deep and label == "never")}
 
 
 def entries() -> dict[str, Entry]:
