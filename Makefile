@@ -15,8 +15,13 @@ EXTENSION := $(firstword $(wildcard $(NATIVE).*.so) $(NATIVE).so)
 RUST_SOURCES := Cargo.toml Cargo.lock checker/Cargo.toml checker/binding/Cargo.toml \
 	$(shell find checker/src checker/binding/src)
 
-.PHONY: check check-deep check-install test lint bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences attack-table release-record setup build help clean
+.PHONY: check check-deep check-install test lint lint-python lint-rust test-rust bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences attack-table release-record setup build help clean
+
+# Installing must go step by step. Only targets that install nothing run side by side.
+SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs 2 PARALLEL=yes
+ifndef PARALLEL
 .NOTPARALLEL:
+endif
 
 check: needs-claims+nbd+coq+vm build ## Run every claim
 	@$(VERIFY) $(ARGS)
@@ -27,16 +32,26 @@ check-deep: needs-claims+nbd+coq+vm build ## The same, with the deep claims
 check-install: needs-claims+nbd build ## Install as a wheel, an sdist, from git and as a crate, and use each
 	$(VENV) scripts/check_install.py $(ARGS)
 
-test: lint ## Run the linters, the type checker and the tests
-	cargo test --locked --quiet --workspace --exclude durcut-python
-	$(VENV) -m pytest -q -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
+# The first test to need the guest or the proofs builds them, within its time.
+test: setup ## Run the linters, the type checker and the tests
+	@$(SIDE_BY_SIDE) lint-python test-rust
+	$(VENV) -m pytest -q -n auto --dist loadfile --no-loadscope-reorder --timeout 900 $(ARGS)
 
 lint: setup ## Run only the linters and the type checker
+	@$(SIDE_BY_SIDE) lint-python lint-rust
+
+lint-python:
 	$(VENV) -m ruff check
 	$(VENV) -m ruff format --check
 	$(VENV) -m mypy
+
+# Without make's flags, cargo counts the cores itself.
+lint-rust:
 	cargo fmt --all --check
-	PYO3_PYTHON="$(CURDIR)/$(VENV)" cargo clippy --locked --quiet --workspace --all-targets -- -D warnings
+	MAKEFLAGS= PYO3_PYTHON="$(CURDIR)/$(VENV)" cargo clippy --locked --quiet --workspace --all-targets -- -D warnings
+
+test-rust: lint-rust
+	MAKEFLAGS= cargo test --locked --quiet --workspace --exclude durcut-python
 
 bench: ## Run every benchmark; with ARGS, only the checker's
 	@$(MAKE) --no-print-directory --keep-going bench-checker $(if $(ARGS),,bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences)
