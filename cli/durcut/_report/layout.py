@@ -5,7 +5,7 @@ Across is in percent and down is in pixels, so it fits any width, and its text k
 
 from dataclasses import dataclass
 
-from durcut.harness._review.diagram import Diagram
+from durcut.harness._review.diagram import Arrow, Diagram
 
 ROW = 44  # the style sheet gives a step's sentence the same height
 
@@ -39,10 +39,9 @@ def rows(diagram: Diagram) -> list[Row]:
     x, placed = lanes(diagram), []
     for number, step in enumerate(diagram.steps, 1):
         y, lines = _middle(number), []
-        # Labels within one step would lie on each other, so their arrows fan out.
-        level = [arrow for arrow in step.arrows if arrow.sent == number and arrow.label]
+        level = [arrow for arrow in step.arrows if arrow.sent == number]
         for arrow in step.arrows:
-            shift = 18 * (level.index(arrow) - (len(level) - 1) / 2) if arrow in level else 0
+            shift = _shift(arrow, level) if arrow in level else 0
             x1, x2 = x[arrow.source], x[arrow.target]
             y1, y2 = _middle(arrow.sent) + shift, y + shift
             share = 1 - 0.5 / max(number - arrow.sent, 1)  # just above the step that receives it
@@ -52,6 +51,12 @@ def rows(diagram: Diagram) -> list[Row]:
         is_crash = step.action.endswith(("Crash", "PowerFails", "LosePower", "FailSupply"))
         placed.append(Row(x[step.lane], y, lines, changed, is_crash))
     return placed
+
+
+def _shift(arrow: Arrow, level: list[Arrow]) -> float:
+    """One step's arrows fan out, or labels would collide, and two would look like one relayed."""
+    alike = [each for each in level if bool(each.label) == bool(arrow.label)]
+    return (18 if arrow.label else 9) * (alike.index(arrow) - (len(alike) - 1) / 2)
 
 
 def _middle(number: int) -> float:

@@ -68,5 +68,5 @@ def caveat(doubts: Mapping[str, Label]) -> str:
     if "failed" in doubts.values():
         return "but its evidence failed here"
     if len(doubts) > 1:
-        return f"but {len(doubts)} of its claims have no pass"
-    return "but one of its claims has no pass" if doubts else ""
+        return f"but {len(doubts)} of our checks have no pass"
+    return "but one of our checks has no pass" if doubts else ""

@@ -15,11 +15,11 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from durcut._report import output, plots, words
+from durcut._report import layout, output, plots, words
 from durcut._report.site import Site
 from durcut.harness._claims import latest
 from durcut.harness._claims.claim import Outcome
-from durcut.harness._review import catalogue, results
+from durcut.harness._review import catalogue, recorded, results
 
 DURCUT = Path(sys.executable).with_name("durcut")
 DESKTOP = {"viewport": {"width": 1280, "height": 720}}
@@ -197,7 +197,13 @@ def test_an_edited_theory_leaves_no_verdict_or_graph_unmarked(tmp_path, monkeypa
     assert marked == [False, True, False]
     gallery = files["overview/attacks.html"].decode()
     assert "unbound-quote.svg" in gallery and "no-nonce.svg" not in gallery
-    assert f'title="{ids[1]}">but one of its claims has' in files["papers/anchor.html"].decode()
+    assert f'title="{ids[1]}">but one of our checks has' in files["papers/anchor.html"].decode()
+
+
+def test_two_arrows_from_one_party_do_not_look_like_one_that_is_relayed():
+    begin, *_ = layout.rows(recorded.read_counterexample("anchor-c1-reused-value").diagram)
+    assert len({line.x1 for line in begin.lines}) == 1
+    assert len({line.y2 for line in begin.lines}) == len(begin.lines) == 2
 
 
 def test_a_file_in_the_folders_place_is_spared(tmp_path):

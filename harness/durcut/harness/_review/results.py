@@ -120,11 +120,13 @@ def doubts(ids: Iterable[str], suite: Mapping[str, Entry]) -> dict[str, Label]:
 
     A deep one that nobody has run is no cause for doubt, as long as another claim has a pass.
     """
-    labels: dict[str, Label] = {
-        id: suite[id].result.label if id in suite else "never" for id in ids
+    cited = dict.fromkeys(ids)
+    lacking: dict[str, Label] = {
+        id: suite[id].result.label if id in suite else "never"
+        for id in cited
+        if not (id in suite and suite[id].result.is_pass)
     }
-    lacking = {id: label for id, label in labels.items() if label not in ("here", "release")}
-    if lacking == labels:
+    if len(lacking) == len(cited):
         return lacking
     deep = {id for id in lacking if id in suite and suite[id].claim.tier == "deep"}
     return {id: label for id, label in lacking.items() if not (id in deep and label == "never")}
