@@ -30,7 +30,7 @@ def test_each_finding_is_told_in_about_two_minutes(explain, monkeypatch):
         assert text.startswith(f"{finding.id}. ")
         assert all(section in text for section in finding.papers.values())
         assert " 1. " in text.partition("The counterexample")[2].partition("The repair")[0]
-        assert len(text.split()) < 900, finding.id
+        assert len(text.split()) < 850, finding.id
         assert "run here" not in text
         assert f"durcut verify -k {finding.counterexamples[0]} " in text
 
