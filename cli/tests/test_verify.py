@@ -43,6 +43,7 @@ def durcut(*arguments, **options):
         ([GOOD, BAD, NO_TOOL], [], 1),
         ([GOOD, BAD], ["--allow-missing", "trace"], 1),
         ([GOOD, BAD], ["-k", "c0"], 0),
+        ([BAD, GOOD, *[BAD] * 9], ["-k", "^c1$"], 0),
         ([GOOD], ["-k", "other"], 2),
         ([GOOD + "\nmodle = 'linux'"], [], 2),
         ([GOOD], ["absent"], 2),

@@ -134,7 +134,7 @@ def repository(tmp_path, monkeypatch):
         ("lib/Limits.tla", "9", "99", "property", "the definition of Ceiling was edited"),
         ("lib/Limits.tla", "a < b", "TRUE", "property", "the definition of \\prec was edited"),
         ("lib/Abstract.tla", "y >= 0", "TRUE", "property", "the definition of Positive was edited"),
-        ("claims.toml", "'small'", "'tiny'", "bounds", "`bounds` was small, and is tiny"),
+        ("claims.toml", "'small'", "'tiny'", "bounds", '`bounds` was "small", and is "tiny"'),
         (
             "claims.toml",
             "spec =",
@@ -160,7 +160,7 @@ def test_a_flipped_claim_and_a_dropped_action_are_named(repository):
     edit("claims.toml", "'holds'", "'refuted'\nproperty = 'Bounded'")
     edit("Count.tla", " \\/ Reset", " \\/ Up")
     assert affected()[1] >= {
-        ("count", "expect", "`expect` was holds, and is refuted"),
+        ("count", "expect", '`expect` was "holds", and is "refuted"'),
         ("count", "action", "the action Reset is no longer among the steps"),
     }
 
@@ -212,6 +212,18 @@ def test_claims_are_found_from_any_folder_and_may_all_be_removed(repository, mon
     Path("../claims.toml").unlink()
     assert affected(pattern="stored") == ([], {("stored", "removed", "the claim is gone")})
     assert len(affected("..")[1]) == 3
+
+
+def test_between_them_the_shards_report_each_change_once(repository):
+    edit("claims.toml", "id = 'declared'", "id = 'renamed'")
+    edit("claims.toml", "id = 'stored'", "id = 'stored'\ntier = 'deep'")
+    edit("Count.cfg", "= 4", "= 3")
+    reported = []
+    for number in (1, 2, 3):
+        with since("HEAD", []) as change:
+            change.choose(None, False, Shard(number, 3))
+        reported += change.comparison.affected
+    assert sorted(reported) == ["count", "declared", "renamed", "stored"]
 
 
 def test_bad_input_names_its_cause(repository, tmp_path):

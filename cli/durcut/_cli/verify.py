@@ -47,7 +47,7 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str | None)
     "pattern",
     metavar="PATTERN",
     shell_complete=completion.claim_ids,
-    help="Only claims with this in their id or path.",
+    help="Only claims with this in their id or path. ^ and $ match the ends of an id.",
 )
 @click.option("--deep", is_flag=True, help="Run the deep claims too.")
 @click.option(

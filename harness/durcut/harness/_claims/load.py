@@ -56,7 +56,8 @@ def matches(claim_id: str, file: Path, pattern: str | None) -> bool:
     # Where the suite happens to lie is no part of its claims' paths.
     root = folders.suite_root()
     path = file.relative_to(root) if file.is_relative_to(root) else file
-    return any((pattern or "").lower() in text.lower() for text in (claim_id, str(path)))
+    wanted = (pattern or "").lower()
+    return wanted in f"^{claim_id.lower()}$" or wanted in str(path).lower()
 
 
 def _find(path: Path) -> list[Path]:

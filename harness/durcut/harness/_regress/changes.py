@@ -113,6 +113,9 @@ def _key(key: str, before: Any, after: Any) -> Change:
         text = f"`{key}` was {'added' if before is None else 'dropped'}: {value}"
         return Change(kind, text, _plain(before), _plain(after))
     if isinstance(before, str) and isinstance(after, str):
+        if _is_short(before + after):
+            text = f"`{key}` was {_spelt(before)}, and is {_spelt(after)}"
+            return Change(kind, text, before, after)
         return _edit(kind, f"`{key}`", before.strip(), after.strip())
     return _edit(kind, f"`{key}`", _spelt(before), _spelt(after))
 

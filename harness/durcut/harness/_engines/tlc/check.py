@@ -55,7 +55,9 @@ class TlcCheck(TlaCheck):
     @cached_property
     def _actions(self) -> list[str]:
         """Finding them is most of the cost of a pass from the cache."""
-        content = {**self.texts, "actions of": self.spec.stem, "config": str(self.config)}
+        replaced = [str(each) for each in self.config.constants if each.operator == "<-"]
+        steps = repr((self.spec.stem, self.config["NEXT"], self.config["SPECIFICATION"], replaced))
+        content = self.texts | {"actions of": steps}
         return cache.derived(content, lambda: sorted({site.action for site in self.sites}))
 
     @property
