@@ -23,7 +23,7 @@ import durcut.harness
 import durcut.model
 from durcut.harness._record.logfile import LogFile
 from durcut.harness._tools.programs import QEMU
-from durcut.harness._vm.guest import prepare
+from durcut.harness._vm.guest import Saved, prepare, resumed, save
 from durcut.harness._vm.image import store
 from durcut.harness._vm.machine import Machine
 from durcut.harness._vm.rig import assembled
@@ -32,44 +32,28 @@ from durcut.harness._vm.scenario import Disk, Scenario
 pytestmark = pytest.mark.timeout(1200)
 
 PROGRAMS = {
-    "durcut": """#!/usr/bin/python3 -S
-import sys
-sys.path.insert(0, "/run/tools")
-from durcut._cli import main
-main()
+    "durcut": """#!/bin/sh
+exec 7<&0 8>&1 9>&2
+mkfifo /run/status-$$
+echo "$$ ${AS_USER:-0}" > /run/calls
+read status < /run/status-$$
+rm /run/status-$$
+exit $status
 """,
     "power": '#!/bin/sh\necho "power $1" > /proc/$SCRIPT/fd/1\nread done < /proc/$SCRIPT/fd/0\n',
-    # Runs the command once for each line of arguments, and imports it only once.
-    "attempts": """#!/usr/bin/python3 -S
-import json, shlex, subprocess, sys
-sys.path.insert(0, "/run/tools")
-from click.testing import CliRunner
-from durcut._cli import main
-for before, arguments in json.load(open(sys.argv[1])):
-    subprocess.run(["sh", "-ec", before], stdout=2, check=True)
-    done = CliRunner().invoke(main, ["probe", *shlex.split(arguments)])
-    print(json.dumps([done.exit_code, done.output]), flush=True)
-""",
-    "as-user": """#!/usr/bin/python3 -S
-import os, sys
-os.setgid(70)
-os.setuid(70)
-os.execvp(sys.argv[1], sys.argv[1:])
-""",
 }
 SWITCH = "--crash-command 'power off' --recover-command 'power on'"
 COMMON = "--seed 1 --timeout 200"
 
 
-@pytest.fixture(scope="module")
-def tools(tmp_path_factory):
+def make_tools(folder):
     """A file system with this checkout's durcut."""
-    folder = tmp_path_factory.mktemp("tools")
     tree, ignored = folder / "tree", shutil.ignore_patterns("__pycache__", "tests")
     for package in (durcut._cli, durcut.checker, durcut.harness, durcut.model, click, psutil):
         place = tree / package.__name__.replace(".", "/")
         shutil.copytree(Path(package.__file__).parent, place, ignore=ignored)
     shutil.copy(durcut.__file__, tree / "durcut")
+    shutil.copy(Path(__file__).with_name("fork_server.py"), tree)
     compileall.compile_dir(tree, quiet=1)
     (tree / "bin").mkdir()
     for name, text in PROGRAMS.items():
@@ -77,6 +61,29 @@ def tools(tmp_path_factory):
         (tree / "bin" / name).chmod(0o755)
     store.make_file_system(tree, folder / "tools.img")
     return folder / "tools.img"
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """A machine in which durcut has been imported, which takes the emulator seconds."""
+    folder, plain = tmp_path_factory.mktemp("tools"), prepare(Machine(), print)
+    image = {"driver": "file", "filename": str(make_tools(folder)), "read-only": True}
+    start = "mkdir /run/tools; mount -t ext4 -o ro $TOOLS /run/tools; python3 -S $SERVER"
+
+    async def load():
+        async with resumed(plain, folder) as running:
+            disk = await running.plug("tools", image, "virtio-blk", 512)
+            variables = {"TOOLS": disk, "SERVER": "/run/tools/fork_server.py"}
+            ended = await running.start(start, variables, print).wait()
+            assert ended.status == 0, ended.errors
+            (folder / "state").unlink()
+            await save(running.qemu)
+
+    asyncio.run(load())
+    plugged = ["-blockdev", json.dumps(image | {"node-name": "tools"})]
+    plugged += ["-device", "virtio-blk-pci,drive=tools,serial=tools"]
+    yield Saved([*plain.command, *plugged], folder)
+    shutil.rmtree(folder)
 
 
 @dataclass
@@ -92,16 +99,12 @@ class Ran:
 
 
 class Bench:
-    def __init__(self, runner, rig, tools):
+    def __init__(self, runner, rig):
         self.rig = rig
         self.wait = runner.run
-        self.tools = tools
 
     def boot(self):
         self.wait(self.rig.boot())
-        image = {"driver": "file", "filename": str(self.tools), "read-only": True}
-        disk = self.wait(self.rig.guest.plug("tools", image, "virtio-blk", 512))
-        self.sh(f"mkdir /run/tools; mount -t ext4 -o ro {disk} /run/tools")
 
     def reboot(self):
         self.wait(self.rig.restore_disk())
@@ -126,6 +129,9 @@ class Bench:
             if not line.startswith("power "):
                 lines.append(line)
                 continue
+            if line == "power blink":  # a request that died in flight would hang the guest
+                rig.port.set_mode("held")
+                await rig.port.drain()
             if line != "power on":
                 await rig.kill_disk()
             if line == "power plug":  # of the whole machine
@@ -169,13 +175,13 @@ class Bench:
 
 
 @contextmanager
-def guest(tools, spare_disks=(), **disk):
+def guest(saved, spare_disks=(), **disk):
     scenario = Scenario(
         "probe",
         disk=Disk(size=16 << 20, **disk),
         extra_disks=dict.fromkeys(spare_disks, 16 << 20),
     )
-    saved, stack = prepare(Machine(), print), AsyncExitStack()
+    stack = AsyncExitStack()
     with (
         tempfile.TemporaryDirectory() as folder,
         LogFile(Path(folder, "host.jsonl"), overwrite=False) as history,
@@ -183,7 +189,7 @@ def guest(tools, spare_disks=(), **disk):
     ):
         rig = assembled(scenario, saved, history, {}, Path(folder, "console.log"), print)
         try:
-            bench = Bench(runner, runner.run(stack.enter_async_context(rig)), tools)
+            bench = Bench(runner, runner.run(stack.enter_async_context(rig)))
             bench.boot()
             yield bench
         finally:
@@ -191,8 +197,8 @@ def guest(tools, spare_disks=(), **disk):
 
 
 @pytest.fixture(scope="module")
-def honest(tools):
-    with guest(tools, ["SPARE"], target="plain", device="virtio-scsi") as bench:
+def honest(saved):
+    with guest(saved, ["SPARE"], target="plain", device="virtio-scsi") as bench:
         yield bench
 
 
@@ -237,7 +243,7 @@ GUARDS = {
         "is mounted on /mnt",
     ),
     "mounted out of sight": (
-        "losetup -d /dev/loop0; sleep 600 < /mnt/file > /dev/null 2>&1 & echo $! > pid; sleep 1;"
+        "losetup -d /dev/loop0; exec 3< /mnt/file; sleep 600 > /dev/null 2>&1 & echo $! > pid;"
         "umount -l /mnt",
         f"d {FORCED}",
         "it is mounted elsewhere, or a program holds it",
@@ -281,16 +287,18 @@ GUARDS = {
 
 @pytest.fixture(scope="module")
 def refusals(honest):
-    honest.put("/tmp/cases", json.dumps([case[:2] for case in GUARDS.values()]))
-    ran = honest.sh("attempts /tmp/cases; test ! -e /tmp/crashed; test ! -e /tmp/never")
-    return dict(zip(GUARDS, map(json.loads, ran.lines), strict=True))
+    found = {}
+    for case, (before, arguments, _) in GUARDS.items():
+        honest.sh(before)
+        found[case] = honest.run(f"durcut probe {arguments}")
+    honest.sh("test ! -e /tmp/crashed; test ! -e /tmp/never")
+    return found
 
 
 @pytest.mark.parametrize("case", GUARDS)
 def test_it_refuses(refusals, case):
-    status, said = refusals[case]
-    assert status == 2
-    assert GUARDS[case][2] in said
+    assert refusals[case].status == 2
+    assert GUARDS[case][2] in refusals[case].errors
 
 
 def test_it_refuses_a_successor_that_is_mounted(honest):
@@ -331,9 +339,9 @@ def test_a_failover_goes_on_with_the_device_that_is_named(honest):
 
 def test_a_file_on_an_honest_file_system_passes_without_root(honest):
     honest.sh("mke2fs -qF -t ext4 $DISK; mount $DISK /mnt; chmod 777 /mnt")
-    log = honest.pull_the_plug_on("/mnt --size 2M", "as-user")
+    log = honest.pull_the_plug_on("/mnt --size 2M", "AS_USER=70")
     honest.sh("mount $DISK /mnt")
-    report = assert_tested_pass(honest.read_back("/mnt", log, "as-user"), 1)
+    report = assert_tested_pass(honest.read_back("/mnt", log, "AS_USER=70"), 1)
     honest.sh("umount /mnt")
     assert (report["disks"][0]["io"], report["disks"][0]["file_system"]) == ("buffered", "ext4")
 
@@ -371,18 +379,18 @@ def test_a_file_system_is_only_as_good_as_its_barriers(honest, options, io, verd
 # ---- Disks that lie ------------------------------------------------------------------------------
 
 
-def test_a_device_that_ignores_flush_is_convicted_both_ways(tools):
-    with guest(tools, target="ignores-flush", sector=512) as liar:
+def test_a_device_that_ignores_flush_is_convicted_both_ways(saved):
+    with guest(saved, target="ignores-flush", sector=512) as liar:
         liar.lie()
         assert "lost-flushed-write" in kinds(liar.probe(f"$DISK {SWITCH}"))
         log = liar.pull_the_plug_on("$DISK --destroy-data")
         assert "lost-flushed-write" in kinds(liar.read_back("$DISK", log))
 
 
-def test_fua_is_real_so_a_device_that_drops_it_is_convicted(tools):
+def test_fua_is_real_so_a_device_that_drops_it_is_convicted(saved):
     if not QEMU.version().startswith("7.2"):
         pytest.skip("it is QEMU 7.2 whose NVMe drops FUA")
-    with guest(tools, target="plain", device="nvme") as liar:
+    with guest(saved, target="plain", device="nvme") as liar:
         ran = liar.probe(f"$DISK {SWITCH}")
     assert kinds(ran) == {"lost-fua-write"}
     assert ran.report["disks"][0]["fua"]
