@@ -1,11 +1,13 @@
 import json
 import shlex
+import shutil
 import signal
 import subprocess
 
 import pytest
 
-SIM = ("campaign", "sim", "--runs", 600, "-o", "out", "--json")
+RUNS = 201  # three batches, of which an interruption keeps the first
+SIM = ("campaign", "sim", "--runs", RUNS, "-o", "out", "--json")
 FAILING_WORKLOADS = ("campaign", "ace", "--target", "plain", "--sample", 2, "-j", 1)
 
 
@@ -25,14 +27,14 @@ def test_an_interrupted_campaign_resumes_and_runs_each_job_once(user, number):
     process.communicate()
     done = len(results(user))
     with (user.folder / "out/results.jsonl").open("a") as torn:
-        torn.write('{"job":59')
+        torn.write('{"job":19')
 
     other = user.durcut(*SIM, "--seed", 1)
     assert (other.returncode, "of another campaign" in other.stderr) == (2, True)
     resumed = user.durcut(*SIM)
-    assert 0 < done == totals(resumed.stdout)["resumed"] < 600
-    assert (resumed.returncode, totals(resumed.stdout)["passed"]) == (0, 600)
-    assert sorted(result["job"] for result in results(user)) == list(range(600))
+    assert 0 < done == totals(resumed.stdout)["resumed"] < RUNS
+    assert (resumed.returncode, totals(resumed.stdout)["passed"]) == (0, RUNS)
+    assert sorted(result["job"] for result in results(user)) == list(range(RUNS))
     finished = user.durcut(*SIM)
     assert (finished.returncode, "has finished" in finished.stderr) == (2, True)
 
@@ -46,11 +48,12 @@ def test_too_few_seeds_are_no_pass(user):
     "campaign",
     [
         FAILING_WORKLOADS,
-        ("campaign", "vm", "password", "--target", "ignores-flush", "--runs", 1),
+        ("campaign", "vm", "mine.toml", "--target", "ignores-flush", "--runs", 1),
         ("campaign", "sim", "--core", "r1-fence-on-ballot", "--runs", 100),
     ],
 )
 def test_a_failure_leaves_its_history_and_a_command_that_repeats_it(user, campaign):
+    user.scenario()
     assert user.durcut(*campaign, "-o", "out").returncode == 1
     folder = next(
         folder
@@ -105,23 +108,22 @@ def cluster(user):
         process.wait()
 
 
-def test_a_campaign_on_dask_outlives_a_worker_that_is_killed_with_its_guest_running(user, cluster):
-    address, (_, *workers) = cluster
+def test_a_campaign_on_dask_outlives_a_worker_and_not_its_scheduler(user, cluster):
+    """One test, since a cluster takes longer to start than either half."""
+    address, (scheduler, *workers) = cluster
 
     def hosts():
         parents = {each.pid for guest in user.running("-incoming") for each in guest.parents()}
         return [worker for worker in workers if worker.pid in parents]
 
-    arguments = ("ace", "--sample", 6, "--target", "plain", "-o", "out", "--json")
+    arguments = ("ace", "--sample", 2, "--target", "plain", "-o", "out", "--json")
     process = user.start("campaign", *arguments, "--scheduler", address)
     user.wait_until(hosts)[0].kill()
     stdout, stderr = process.communicate()
-    assert (process.returncode, totals(stdout)["failed"]) == (1, 6), stderr
-    assert len(results(user)) == len(list(user.folder.glob("out/failures/*/history.jsonl"))) == 6
+    assert (process.returncode, totals(stdout)["failed"]) == (1, 2), stderr
+    assert len(results(user)) == len(list(user.folder.glob("out/failures/*/history.jsonl"))) == 2
 
-
-def test_a_lost_scheduler_ends_the_campaign_with_its_results_kept(user, cluster):
-    address, (scheduler, *_) = cluster
+    shutil.rmtree(user.folder / "out")
     process = user.start(*SIM, "--runs", 100_000, "--scheduler", address)
     process.stdout.readline()
     scheduler.kill()

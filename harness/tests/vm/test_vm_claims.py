@@ -3,6 +3,10 @@
 import json
 
 import pytest
+from click.testing import CliRunner
+
+from durcut._cli import main
+from durcut.harness._engines import vm
 
 ROLLBACK = "target = 'plain'\nfaults = 'rollback at ack 2'"
 POWER_CUT = "target = 'plain'"
@@ -10,6 +14,22 @@ BOTH = "expect = 'refuted'\nproperty = ['application', 'history']"
 HISTORY_ALONE = "expect = 'refuted'\nproperty = 'history'"
 UNCACHED = 'nbdkit -f -U "$SOCKET" file "$IMAGE"'
 ENDS_EARLY = ["live-rollback at ack 2", "crash at ack 999"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def each_run_once():
+    """Claims that differ only in what they expect are judged on the same real run."""
+    outcomes, run = {}, vm.run
+
+    async def run_once(scenario, *arguments):
+        key = repr((scenario.disk, scenario.faults))
+        if key not in outcomes:
+            outcomes[key] = await run(scenario, *arguments)
+        return outcomes[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(vm, "run", run_once)
+        yield
 
 
 @pytest.mark.parametrize(
@@ -29,5 +49,6 @@ def test_the_status_of_a_claim(user, keys, status, reason):
     common = "".join(f"{key} = 'x'\n" for key in ("id", "statement", "source", "bounds"))
     claim = f"[[claim]]\nengine = 'vm'\nscenario = '{user.scenario()}'\n{common}{keys}"
     (user.folder / "claims.toml").write_text(claim)
-    told = json.loads(user.durcut("verify", ".", "--json", "--no-cache").stdout)
+    done = CliRunner().invoke(main, ["verify", str(user.folder), "--json", "--no-cache"])
+    told = json.loads(done.stdout)
     assert (told["status"], reason in told["reason"]) == (status, True), told

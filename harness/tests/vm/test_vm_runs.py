@@ -89,10 +89,14 @@ def test_a_faulty_scenario_is_bad_input_and_no_violation(user, changes, message)
 
 def test_a_hung_guest_times_out_and_keeps_its_console(user):
     hangs = "echo last words > /dev/ttyS0; sleep 9999"
-    status, told = user.vm(user.scenario(run=hangs), *PLAIN, "--timeout", 15)
-    assert (status, told["undecided"]) == (3, ["no end within 15 s; see console.log"])
-    assert "last words" in (user.folder / "out/console.log").read_text()
-    assert user.processes() == []
+    console = user.folder / "out/console.log"
+    for seconds in (8, 32, 128):  # on a busy host, the time may be up before the guest has spoken
+        status, told = user.vm(user.scenario(run=hangs), *PLAIN, "--timeout", seconds)
+        assert (status, told["undecided"]) == (3, [f"no end within {seconds} s; see console.log"])
+        assert user.processes() == []
+        if console.exists() and "last words" in console.read_text():
+            return
+    pytest.fail("the console was not kept")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
