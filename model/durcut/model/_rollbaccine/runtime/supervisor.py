@@ -2,10 +2,8 @@
 
 import asyncio
 import os
-import shutil
 import signal
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
@@ -14,17 +12,15 @@ from ..._cause import cause
 from ..core.messages import MATCHMAKER
 from . import admission, control, locks, wire
 from .addresses import Door
-from .device import Trusted, check_node_count, new_device
-from .disk import FILES
 from .errors import Refused, SetupError, Unreachable
 from .events import Alarm, Event, Narrator, Say, event
 from .fleet import POLL_SECONDS, SUPERVISOR_LOCK, Fleet
 from .host import Tuning
 from .keeper import RETRY_SECONDS, Keeper
 from .layout import Layout, disks_in_use, resolve, spare_disks
-from .matchmaking import Registrar
+from .opening import open_device, plan_device, undo_creation
 from .operator import View
-from .protocol_log import ProtocolLog, check_log_folder
+from .protocol_log import check_log_folder
 from .signals import on_stop_signal
 from .status import serving_event, state_of, status_line
 
@@ -48,7 +44,7 @@ async def serve(folder: Path, options: Options, say: Say) -> None:
     """Returns after an orderly stop. Raises `Refused`, `SetupError` or `Unreachable`."""
     layout, door = Layout(folder.absolute()), Door(Path(options.socket))
     if not layout.trusted.exists():
-        _plan_device(layout, options)  # before there is anything to clear away
+        plan_device(layout, options)  # before there is anything to clear away
     stop = asyncio.Event()
     on_stop_signal(stop.set)
     lock = await _take_folder(layout, stop, say)
@@ -58,14 +54,14 @@ async def serve(folder: Path, options: Options, say: Say) -> None:
         if options.tuning.log_folder:
             check_log_folder(options.tuning.log_folder)
         is_new = not layout.trusted.exists()
-        trusted, disks = _open_device(layout, options)
+        trusted, disks = open_device(layout, options)
         keeper = Keeper.fresh(layout, trusted, options.tuning, disks, say)
         keeper.door = door
         try:
             await Supervisor(layout, keeper, options.auto_recover, say).run(stop, lock)
         except SetupError:
             if is_new and layout.trusted.exists() and not trusted.store().load().state.issued:
-                _undo_creation(layout, disks)  # so that --size may change
+                undo_creation(layout, disks)  # so that --size may change
             raise
         finally:
             door.remove()
@@ -106,55 +102,6 @@ async def _stop_orphans(layout: Layout, say: Say) -> None:
     if Fleet(layout).members:
         say(event("progress", "stopping the nodes that the last run left"))
         await Keeper.inherited(layout, layout.open_trusted(), say).stop()
-
-
-def _undo_creation(layout: Layout, disks: list[str]) -> None:
-    """Removes only what this run has made. A disk's folder may be a link or a mount point."""
-    for disk in (layout.disks / label for label in disks):
-        with suppress(OSError):
-            for file in FILES:
-                (disk / file).unlink(missing_ok=True)
-            disk.rmdir()
-    with suppress(OSError):
-        layout.disks.rmdir()
-    shutil.rmtree(layout.trusted)
-
-
-def _plan_device(layout: Layout, options: Options) -> tuple[int, int]:
-    """The size and f of a device that is yet to be created."""
-    if any(layout.disks.glob("*/*")):
-        raise SetupError(
-            f"{layout.disks} holds disks, but {layout.trusted} is missing, and they cannot be read "
-            "without it. Put it back, or use another folder; nothing was changed"
-        )
-    if options.size is None:
-        raise SetupError(f"{layout.root} holds no device yet; give --size to create one")
-    f = 1 if options.f is None else options.f
-    new_device(options.size, f)
-    check_node_count(f, f + 1 if options.nodes is None else options.nodes)
-    return options.size, f
-
-
-def _open_device(layout: Layout, options: Options) -> tuple[Trusted, list[str]]:
-    """The device, and the disks to serve it from."""
-    if not layout.trusted.exists():
-        size, f = _plan_device(layout, options)
-        need, free = size * (options.nodes or f + 1), shutil.disk_usage(layout.root).free
-        if need > free and not layout.disks.exists():
-            raise SetupError(f"the disks need {need} bytes, and {layout.root} has {free} free")
-        ProtocolLog(options.tuning.log_folder, MATCHMAKER, f).check_ends_by(0)
-        Trusted.create(layout.trusted, new_device(size, f, options.etcd))
-    trusted = Trusted(layout.trusted, options.etcd)
-    device = trusted.device
-    for what, given, fixed in (("size", options.size, device.size), ("f", options.f, device.f)):
-        if given not in (None, fixed):
-            raise SetupError(f"the {what} of {layout.root} is {fixed}, and cannot become {given}")
-    disks = disks_in_use(
-        Registrar(device.f, trusted.store(), options.tuning.log_folder).load().state
-    )
-    count = (len(disks) or device.f + 1) if options.nodes is None else options.nodes
-    check_node_count(device.f, count)
-    return trusted, (disks + spare_disks(disks))[:count]
 
 
 class Supervisor:
