@@ -57,7 +57,7 @@ class Etcd:
             self.start()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # an idle etcd still takes processor time
 def etcd(tmp_path_factory):
     server = Etcd(tmp_path_factory.mktemp("etcd"))
     yield server

@@ -1,11 +1,13 @@
 """A client of etcd's JSON gateway. Its reads are linearizable by default."""
 
-import http.client
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ._cause import cause
+
+if TYPE_CHECKING:
+    from http.client import HTTPConnection
 
 _SECONDS = 10
 
@@ -21,9 +23,11 @@ class Etcd:
         """Raises `ValueError`. With `keep_alive` it is for one thread, and must be closed."""
         self._endpoints = [_endpoint(url.strip()) for url in urls.split(",")]
         self._keep_alive = keep_alive
-        self._kept: http.client.HTTPConnection | None = None
+        self._kept: HTTPConnection | None = None
 
     def post(self, method: str, request: object) -> dict[str, Any]:
+        import http.client  # slow to import, and most of the replicator's processes need no etcd
+
         failure = ""
         # A kept connection may have died of age, which says nothing about its member.
         for _ in range(len(self._endpoints) + bool(self._kept)):
