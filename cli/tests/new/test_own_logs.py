@@ -70,6 +70,22 @@ def test_a_log_that_shows_too_little_is_no_pass(steps, header, status, reason):
     assert outcome.status == status and reason in outcome.reason
 
 
+def test_a_log_cannot_choose_a_laxer_spec_than_its_claim_names():
+    Path("trace/TraceP.toml").write_text(
+        "[readings.lax]\nmeaning = 'no fence'\noverride = ['Fence <- Lax']"
+    )
+    spec = Path("trace/TraceP.tla")
+    spec.write_text(spec.read_text().replace("LoggedWrite ==", "Lax(w) == TRUE\nLoggedWrite =="))
+    stale = [*GOOD[:2], {"action": "TakeOver", "epoch": 2, "next": 1}, *GOOD[2:]]
+    write("run.jsonl", stale, readings=["lax"])
+    cause = """run.jsonl, line 1: the claim's `readings` lacks "lax", which the log asks for"""
+    with pytest.raises(ClaimError, match=cause):
+        check(logs="run.jsonl")
+    outcome = report(command='cp run.jsonl "$LOGS"').outcome
+    assert (outcome.status, outcome.reason) == ("failed", cause)
+    assert report(logs="run.jsonl", readings=["lax"]).outcome.status == "passed"
+
+
 def test_each_log_that_is_kept_as_bad_must_be_refused():
     write("trace/then-good.jsonl", GOOD)
     outcome = report(logs="trace/*.jsonl", **REFUTED).outcome
@@ -83,6 +99,7 @@ def test_each_log_that_is_kept_as_bad_must_be_refused():
         ("true", "the command wrote no log into $LOGS"),
         ('cp trace/*.jsonl "$LOGS"; echo oops; exit 4', "the command exited with 4\noops"),
         ('mkdir "$LOGS/a"; echo [] > "$LOGS/a/run.txt"', "a/run.txt, line 1: a line must be"),
+        ('echo [] > "$SCRATCH/run"; ln -s "$SCRATCH" "$LOGS/a"', "a/run, line 1: a line must be"),
     ],
 )
 def test_a_command_must_succeed_and_write_only_logs(command, reason):
