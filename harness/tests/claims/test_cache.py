@@ -36,6 +36,7 @@ def test_each_setting_that_decides_the_outcome_is_part_of_the_key(folder):
         inputs(idle=["Drop"]),
         inputs(simulate={"behaviours": 1, "depth": 1}),
         inputs(simulate={"behaviours": 2, "depth": 1}),
+        inputs(simulate={"behaviours": 4, "depth": 1}, workers=2),
     ]
     folder.edit("Cache.cfg", "b2", "b2, b3")
     assert len({*keys, inputs()}) == len(keys) + 1

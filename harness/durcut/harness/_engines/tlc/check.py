@@ -112,6 +112,8 @@ class TlcCheck(TlaCheck):
     def inputs(self) -> Mapping[str, str]:
         settings = [self._must_break, sorted(self._idle), self._simulation, self.spec.stem]
         own = {"config": str(self._model.config), "claim": repr(settings)}
+        if self._simulation and self.cores > 1:  # its options count the behaviours of one worker
+            own["workers"] = str(self.cores)
         return self.texts | own | (digests("durcut.checker") if self._histories else {})
 
     def clauses(self) -> Mapping[str, Clause]:
