@@ -195,6 +195,36 @@ def test_what_has_no_known_inputs_runs_after_any_change(repository):
     assert affected()[0] == ["stored", "declared"]
 
 
+def test_a_program_that_may_be_built_here_runs_after_any_change(repository):
+    edit("claims.toml", "inputs =", "needs = ['fio', 'durcut']\ninputs =")
+    commit()
+    Path("server.c").write_text("int main;")
+    assert affected()[0] == []
+    edit("claims.toml", "'fio'", "'my-server'")
+    commit()
+    assert affected()[0] == []
+    edit("server.c", "int", "long")
+    assert affected()[0] == ["declared"]
+
+
+def test_a_new_pin_of_durcut_runs_every_claim(repository):
+    (repository / "requirements.txt").write_text("click==8.2\n")
+    assert affected()[0] == []
+    (repository / "requirements.txt").write_text("durcut==2.0\n")
+    assert affected()[0] == ["count", "stored", "declared"]
+
+
+def test_the_claims_of_the_current_folder_are_never_passed_over(repository, tmp_path, monkeypatch):
+    (repository / ".gitignore").write_text("ignored/")
+    for folder, cause in [
+        (repository / "ignored", "claims.toml is not among them"),
+        (tmp_path / "without git", "is in no git work tree"),
+    ]:
+        monkeypatch.chdir(shutil.copytree(repository / "my specs", folder))
+        with pytest.raises(ClaimError, match=cause):
+            affected()
+
+
 def test_a_link_into_the_work_tree_and_an_ignored_file_hide_no_change(repository):
     Path("lib").rename(repository / "shared")
     Path("lib").symlink_to(repository / "shared")

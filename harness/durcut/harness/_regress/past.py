@@ -18,6 +18,7 @@ _PARTS = ("checker", "model", "harness")
 _EXTENSIONS = "checker/durcut/checker/*.so"
 _RUST = ("Cargo.toml", "Cargo.lock", "checker/Cargo.toml", "checker/src", "checker/binding")
 _BUILD = ("pyproject.toml", "requirements-dev.txt", "setup.py")
+_PINS = ("*requirements*.txt", "requirements/*", "constraints*.txt", "pyproject.toml", "*.lock")
 
 
 def is_checkout(folder: Path) -> bool:
@@ -60,7 +61,11 @@ class Past:
         return self._changed_in_checkout(_RUST)
 
     def changed_build(self) -> list[Path]:
-        return self._changed_in_checkout(_BUILD)
+        """The files that may choose which durcut runs, or with which libraries."""
+        if self.checkout:
+            return self._changed_in_checkout(_BUILD)
+        pins = [file for file in sorted(self.changed) if any(map(file.match, _PINS))]
+        return [file for file in pins if file.is_file() and b"durcut" in file.read_bytes()]
 
     def _changed_in_checkout(self, names: Sequence[str]) -> list[Path]:
         return self.changed_in(*(self.checkout / name for name in names)) if self.checkout else []

@@ -3,9 +3,10 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from durcut.harness._claims import code, load
 from durcut.harness._claims.claim import Check, ClaimError
@@ -16,7 +17,7 @@ from durcut.harness._regress.changes import Change
 from durcut.harness._regress.git import GitError, Repository
 from durcut.harness._regress.past import Past, is_checkout
 from durcut.harness._regress.version import Version
-from durcut.harness._tools import folders
+from durcut.harness._tools import folders, programs
 
 _CODE = ("cli/durcut", "checker", "model/durcut", "harness/durcut")
 
@@ -68,6 +69,8 @@ class Since:
         # Each place to search: as the user would name it, and where it is in the old tree.
         self._places = [(path, self._past.then(path)) for path in paths]
         self.loaded = self._load()
+        if not paths:
+            self._refuse_to_pass_over(Path("claims.toml"))
 
     def _load(self) -> list[Check]:
         """With no path: the bundled suite in our checkout, and else all the repository's claims."""
@@ -93,6 +96,14 @@ class Since:
         if not files and not any(load.files_under(then) for _, then in self._places):
             raise ClaimError(f"--since: there is no claims.toml in the repository {top}")
         return load.load(files) if files else []
+
+    def _refuse_to_pass_over(self, file: Path) -> None:
+        """Otherwise "no claim is affected" would be said of other claims than the user's."""
+        if file.is_file() and not any(file.samefile(check.claim.file) for check in self.loaded):
+            raise ClaimError(
+                f"--since: with no PATH, this runs the claims of {self._repository.top}, "
+                f"and ./{file} is not among them: name it, as in `durcut verify . --since REV`"
+            )
 
     def _notice_other_code(self) -> None:
         """The claims run the code that is running, which may not be the code that was changed."""
@@ -186,6 +197,8 @@ class Since:
             return [f"{name} has changed" for name in changed]
         if self._past.changed and _has_absolute_path(new.table):
             return ["it names an absolute path, which has no past"]
+        if self._past.changed and (own := _own_programs(new.table)):
+            return [f"it needs {name}, which may be built from what has changed" for name in own]
         return []
 
     def _edits(self, old: Version | None, new: Version) -> list[Change]:
@@ -220,9 +233,16 @@ def _default_repository() -> Repository:
     try:
         return Repository.around(Path())
     except GitError:
-        if not is_checkout(folders.suite_root()):
+        if not is_checkout(folders.suite_root()) or os.path.isfile("claims.toml"):
             raise
     return Repository.around(folders.suite_root())
+
+
+def _own_programs(table: Mapping[str, Any]) -> list[str]:
+    """Those of `needs` that are not well-known tools."""
+    needs = table.get("needs", [])
+    known = {"durcut", *(program.name for program in programs.PROGRAMS)}
+    return [name for name in ([needs] if isinstance(needs, str) else needs) if name not in known]
 
 
 def _has_absolute_path(value: object) -> bool:
