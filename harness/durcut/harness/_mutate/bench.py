@@ -90,7 +90,7 @@ class Bench:
         known: bool | None = self._probe_results()["adds"].get(guard.name)
         return known
 
-    def survey_steps(self, guards: Collection[Guard]) -> set[Guard]:
+    def survey_steps(self, guards: Collection[Guard], seconds: float) -> set[Guard]:
         """Settles `adds_step` where it can. Returns the guards without which TLC met an error."""
         with self._lock:
             if self._probe_ended or self._model.simulation or len(self._relations) != 1:
@@ -103,7 +103,7 @@ class Bench:
                 unknown = [guard for guard in able if guard.name not in results["adds"]]
                 if not unknown and results["states"]:
                     break
-                found = self._search(sorted(unknown, key=lambda guard: guard.name))
+                found = self._search(sorted(unknown, key=lambda guard: guard.name), seconds)
                 if found.states:
                     results["states"] = found.states
                     results["adds"] |= {guard.name: False for guard in unknown}
@@ -120,10 +120,10 @@ class Bench:
         entry = cache.entry(cache.digest(self.check.inputs()), self.check.tool())
         return Trial("holds") if self._use_cache and cache.recall(entry) else None
 
-    def _search(self, guards: list[Guard]) -> probe.Findings:
+    def _search(self, guards: list[Guard], seconds: float) -> probe.Findings:
         model = probe.instrumented(self._model, self.check.names, self._relations[0], guards)
         try:
-            return probe.read(self._launch(model, self.claim.timeout), model, guards)
+            return probe.read(self._launch(model, seconds), model, guards)
         except OutOfTime:
             return probe.Findings(set(), None, None)
 

@@ -98,13 +98,13 @@ class Hunt:
         if mutant.seconds_left <= 0:
             mutant.gave_up |= dict.fromkeys(mutant.waiting, "out of time")
         if mutant.seconds_left <= 0 or not mutant.waiting:
-            for each in (*mutant.same, *mutant.held):
+            for each in () if mutant.gave_up else (*mutant.same, *mutant.held):
                 each.require_pass()
             return self._close(_uncaught(mutant))
         bench = max(mutant.waiting, key=lambda each: self._promise(each, guard))
         if bench.adds_step(guard) is None:
             others = [each for each in list(self._open) if each not in self._erring]
-            self._erring |= dict.fromkeys(bench.survey_steps(others), bench)
+            self._erring |= dict.fromkeys(bench.survey_steps(others, self._limits.seconds), bench)
         if bench.adds_step(guard) is False:
             return None
         mutant.waiting.remove(bench)
