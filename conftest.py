@@ -1,5 +1,7 @@
 """Spreads the tests over the cores. `make test` hands out whole files, in this order."""
 
+import signal
+
 import pytest
 
 from durcut.harness._tools.process import cores
@@ -18,6 +20,14 @@ SLOW = (
     "harness/tests/",
     "model/tests/",
 )
+
+
+def pytest_configure():
+    """Under `nohup` or `&` these are ignored, and so they would be by the commands under test."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)  # unlike SIG_IGN, it is not inherited
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -16,6 +16,7 @@ from durcut.harness._review import catalogue, results
 @pytest.fixture
 def explain(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.setenv("DURCUT_CACHE", str(tmp_path))
     return lambda *arguments: CliRunner().invoke(main, ["explain", *arguments])
 
