@@ -2,7 +2,7 @@
 (***************************************************************************)
 (* A store that refuses every commit has all of module Properties.  The    *)
 (* commit-wait of Algorithm 3 is there so that one rival is no cause for   *)
-(* refusal: then only a stale read is.                                     *)
+(* refusal: for transactions of one key each, only a stale read then is.   *)
 (***************************************************************************)
 EXTENDS MCStore
 
