@@ -1,7 +1,6 @@
 """Pages made by the command, and opened from files in Chromium."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -75,17 +74,6 @@ class Tab:
             }""",
             [x, y],
         )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """While it lives, Playwright's event loop keeps other tests from starting theirs."""
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium")
-    assert chromium, "chromium is missing; `make setup` installs it"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture
