@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from durcut._cli import check_model, html, quantities, result_text, text_timeline
-from durcut._cli.options import FILE, example, json_option
+from durcut._cli.options import FILE, example, json_option, time_option
 from durcut._cli.outputs import would_overwrite
 from durcut._cli.progress import progress
 from durcut._cli.status import OF_VERDICT, BadInput, Status, worst
@@ -73,12 +73,7 @@ class Options:
 @click.option(
     "--certify", is_flag=True, help="Confirm each verdict with code that is proved right in Coq."
 )
-@click.option(
-    "--timeout",
-    metavar="TIME",
-    callback=quantities.seconds,
-    help="Time for each file's search. [default: 60]",
-)
+@time_option("--timeout", help="Time for each file's search. [default: 60]")
 @click.option(
     "--memory",
     metavar="SIZE",

@@ -61,14 +61,7 @@ def _split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     help="A trace spec of your own, in place of the one for the system that the log names.",
 )
 @options.json_option()
-@click.option(
-    "--timeout",
-    metavar="TIME",
-    default="10m",
-    show_default=True,
-    callback=quantities.seconds,
-    help="Past it, the verdict is undecided.",
-)
+@options.time_option("--timeout", default="10m", help="Past it, the verdict is undecided.")
 @click.option(
     "--memory",
     metavar="SIZE",

@@ -6,7 +6,7 @@ import sys
 import click
 
 from durcut._cli import cuts_report, quantities, write_logs
-from durcut._cli.options import FILE, example, json_option
+from durcut._cli.options import FILE, example, json_option, time_option
 from durcut._cli.progress import progress
 from durcut._cli.status import OF_VERDICT, BadInput
 from durcut.checker._words import printable
@@ -52,13 +52,7 @@ from durcut.harness._cuts.shell import CannotRun, shell_judge
     callback=quantities.byte_count,
     help="Tear writes only at multiples of this. [default: the log's sector size]",
 )
-@click.option(
-    "--timeout",
-    metavar="TIME",
-    default="60",
-    callback=quantities.seconds,
-    help="Time for one run of the command. [default: 60]",
-)
+@time_option("--timeout", default="60", help="Time for one run of the command.")
 @click.option("--keep-going", is_flag=True, help="Go on after the first failure, and count them.")
 @json_option()
 def command(

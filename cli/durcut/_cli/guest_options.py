@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from durcut._cli import quantities
 from durcut._cli.completion import among
-from durcut._cli.options import Decorated, together
+from durcut._cli.options import Decorated, time_option, together
 from durcut._cli.status import BadInput
 from durcut.harness._nbd.errors import SetupError
 from durcut.harness._vm.faults import Fault, parse_fault
@@ -40,12 +39,7 @@ disk_options = together(
     click.option("--destroy-data", is_flag=True, help="Write on an export that holds data."),
     click.option("--device", type=click.Choice(list(DEVICES)), help="What the guest sees."),
     click.option("--kvm", is_flag=True, help="Use KVM, in place of emulation."),
-    click.option(
-        "--timeout",
-        callback=quantities.seconds,
-        metavar="TIME",
-        help="How long one run may take.  [default: 10m]",
-    ),
+    time_option("--timeout", help="How long one run may take.  [default: 10m]"),
 )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from durcut._cli import mutate_view as view
-from durcut._cli import options, quantities
+from durcut._cli import options
 from durcut._cli.signals import exit_on_signals
 from durcut._cli.status import BadInput, Status, worst
 from durcut.harness._claims.claim import ClaimError
@@ -41,13 +41,8 @@ from durcut.harness._tools.programs import ToolMissing
     help="Use only the claims with this id, in which * is any text. May be repeated.",
 )
 @click.option("--deep", is_flag=True, help="Use the deep claims too.")
-@click.option(
-    "--timeout",
-    metavar="TIME",
-    default="10m",
-    show_default=True,
-    callback=quantities.seconds,
-    help="The most to spend on one mutant, over all its claims.",
+@options.time_option(
+    "--timeout", default="10m", help="The most to spend on one mutant, over all its claims."
 )
 @click.option(
     "--growth",

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from durcut._cli import quantities
-from durcut._cli.options import example, force_option, json_option
+from durcut._cli.options import example, force_option, json_option, time_option
 from durcut._cli.status import BadInput
 from durcut._cli.trusted_store import if_exists, open_store, say, store_options
 from durcut.model._dog.proxy import Proxy, Settings
@@ -44,11 +43,10 @@ _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
     metavar="N",
     help="The most clients at once. Others wait.",
 )
-@click.option(
+@time_option(
     "--timeout",
     default=f"{Settings.timeout:g}",
-    callback=quantities.time(most=1e6),
-    metavar="TIME",
+    most=1e6,
     help="How long a connection may be silent.",
 )
 @json_option()

@@ -1,10 +1,13 @@
 """Options that mean the same in every command, and the example that ends each one's help."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from durcut._cli import quantities
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
@@ -20,6 +23,20 @@ needless_force_option = click.option("--force", is_flag=True, hidden=True, expos
 def json_option(each: str = "") -> Callable[[Decorated], Decorated]:
     what = f"one line of JSON for each {each}" if each else "the result as one line of JSON"
     return click.option("--json", "as_json", is_flag=True, help=f"Print {what}.")
+
+
+def time_option(
+    *names: str,
+    help: str,
+    default: str | None = None,
+    zero: bool = False,
+    most: float = sys.float_info.max,
+) -> Callable[[Decorated], Decorated]:
+    """The command gets seconds."""
+    read = quantities.time(zero, most)
+    return click.option(
+        *names, metavar="TIME", default=default, show_default=True, callback=read, help=help
+    )
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Decorated], Decorated]:

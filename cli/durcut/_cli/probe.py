@@ -3,14 +3,13 @@
 import json
 import math
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from durcut._cli import quantities, result_text
-from durcut._cli.options import FILE, example, force_option, json_option
+from durcut._cli.options import FILE, example, force_option, json_option, time_option
 from durcut._cli.probe_run import Invocation
 from durcut._cli.status import OF_VERDICT, BadInput
 from durcut.harness._nbd.errors import SetupError
@@ -30,11 +29,6 @@ _MODES = {
     "manual": _COMMANDED,
     "crash_command": {*_COMMANDED, "recover_command", "cycles", "as_json"},
 }
-
-
-def _time_option(*names: str, above_zero: bool, help: str) -> Callable[[Any], Any]:
-    read = quantities.time(zero=not above_zero, most=math.inf)
-    return click.option(*names, callback=read, metavar="TIME", help=help)
 
 
 @click.command(
@@ -98,23 +92,24 @@ def _time_option(*names: str, above_zero: bool, help: str) -> Callable[[Any], An
     metavar="N",
     help=f"Stop after this many crashes.  [default: {CYCLES}; {CRASHES} with --serve]",
 )
-@_time_option(
+@time_option(
     "--duration",
     "--seconds",
     "seconds",
-    above_zero=False,
+    zero=True,
+    most=math.inf,
     help="Start no new round after this long.  "
     f"[default: {SECONDS:g} with --serve; {WRITING_SECONDS:g} with --manual]",
 )
-@_time_option(
+@time_option(
     "--timeout",
-    above_zero=True,
+    most=math.inf,
     help="How long the disk may take to appear, or to answer a request.  "
     f"[default: {DISK_PATIENCE:g}; {PATIENCE:g} with --serve]",
 )
-@_time_option(
+@time_option(
     "--command-timeout",
-    above_zero=True,
+    most=math.inf,
     help=f"How long a crash or recover command may take.  [default: {COMMAND_SECONDS:g}]",
 )
 @json_option()

@@ -2,7 +2,6 @@
 
 import math
 import re
-import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -14,7 +13,7 @@ Callback = Callable[[click.Context, click.Parameter, str | None], _T | None]
 _NUMBER = r"(\d{1,30}(?:\.\d*)?(?:e-?\d{1,2})?|\.\d+)\s*"
 
 
-def time(zero: bool = False, most: float = sys.float_info.max) -> Callback[float]:
+def time(zero: bool, most: float) -> Callback[float]:
     """A bare number is of seconds."""
 
     def read(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
@@ -35,9 +34,6 @@ def time(zero: bool = False, most: float = sys.float_info.max) -> Callback[float
         return amount
 
     return read
-
-
-seconds = time()
 
 
 def size(ctx: click.Context, param: click.Parameter, text: str | None) -> int | None:

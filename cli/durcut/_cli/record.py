@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from durcut._cli import quantities
-from durcut._cli.options import example, force_option, json_option
+from durcut._cli.options import example, force_option, json_option, time_option
 from durcut._cli.status import BadInput
 from durcut._cli.trusted_store import if_exists, open_store, say, store_options
 from durcut.harness._nbd.errors import SetupError
@@ -42,12 +42,11 @@ from durcut.harness._record.recorder import record
     metavar="SIZE",
     help="The unit that the server never tears.",
 )
-@click.option(
+@time_option(
     "--wait",
     default="5",
-    show_default=True,
-    callback=quantities.time(zero=True, most=math.inf),
-    metavar="TIME",
+    zero=True,
+    most=math.inf,
     help="How long to wait for a server that is down, at the start and for each client.",
 )
 @json_option()

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import click
 
-from durcut._cli import quantities
 from durcut._cli.options import (
     FOLDER,
     chosen_replication,
     json_option,
     replication_options,
+    time_option,
     together,
 )
 from durcut._cli.status import Status
@@ -30,13 +30,8 @@ _ENDINGS = {
 }
 
 events_option = json_option("event")
-timeout_option = click.option(
-    "--timeout",
-    default="10m",
-    show_default=True,
-    metavar="TIME",
-    callback=quantities.seconds,
-    help="After this long, exit with status 3. What has begun goes on.",
+timeout_option = time_option(
+    "--timeout", default="10m", help="After this long, exit with status 3. What has begun goes on."
 )
 log_option = click.option(
     "--log", type=FOLDER, metavar="FOLDER", help="Write protocol logs there, for `durcut conform`."

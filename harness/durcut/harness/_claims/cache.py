@@ -7,16 +7,24 @@ import json
 import platform
 import re
 from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import TypeVar
 
 from durcut.harness._claims import code
-from durcut.harness._claims.claim import Claim, Outcome
+from durcut.harness._claims.claim import Outcome
 from durcut.harness._tools import folders
 
 T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True)
+class Pass:
+    outcome: Outcome
+    seconds: float  # that its real run took
+    moment: datetime  # when that ended
 
 
 def digest(content: Mapping[str, str]) -> str:
@@ -44,23 +52,17 @@ def entry(inputs: str, tool: str) -> Path:
     return folders.cache() / "claims" / f"{key}.json"
 
 
-def recall(entry: Path) -> Outcome | None:
+def recall(entry: Path) -> Pass | None:
     try:
-        outcome = Outcome.from_json(json.loads(entry.read_bytes())["outcome"])
+        saved = json.loads(entry.read_bytes())
+        moment = datetime.fromtimestamp(entry.stat().st_mtime, UTC)
+        found = Pass(Outcome.from_json(saved["outcome"]), float(saved["seconds"]), moment)
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
         return None
-    return outcome if outcome.status == "passed" else None
+    return found if found.outcome.status == "passed" else None
 
 
-def seconds_of(entry: Path) -> float:
-    """How long the run behind a pass took."""
-    try:
-        return float(json.loads(entry.read_bytes())["seconds"])
-    except (OSError, ValueError, TypeError, KeyError):
-        return 0
-
-
-def remember(entry: Path, outcome: Outcome, seconds: float = 0) -> None:
+def remember(entry: Path, outcome: Outcome, seconds: float) -> None:
     with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
         if outcome.status == "passed":
             saved = {"outcome": dataclasses.asdict(outcome), "seconds": round(seconds, 3)}
@@ -85,20 +87,3 @@ def derived(
             if is_final():
                 folders.write_atomically(file, json.dumps(value).encode())
     return value
-
-
-def last_duration(claim: Claim) -> float | None:
-    """How long the claim took when it last ran. It only orders the work."""
-    try:
-        return float(_duration_file(claim).read_text())
-    except (OSError, ValueError):
-        return None
-
-
-def note_duration(claim: Claim, seconds: float) -> None:
-    with contextlib.suppress(OSError):
-        folders.write_atomically(_duration_file(claim), f"{seconds:.1f}".encode())
-
-
-def _duration_file(claim: Claim) -> Path:
-    return folders.cache() / "durations" / f"{claim.id}.txt"

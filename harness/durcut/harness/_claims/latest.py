@@ -26,14 +26,17 @@ def note(claim: Claim, outcome: Outcome, inputs: str, tool: str, seconds: float)
     _write(claim, Result(outcome, inputs, tool, round(seconds, 3), _date(datetime.now(UTC))))
 
 
-def note_cached(claim: Claim, outcome: Outcome, inputs: str, tool: str, entry: Path) -> None:
+def note_cached(claim: Claim, found: cache.Pass, inputs: str, tool: str) -> None:
     """Puts a pass back in the place of whatever came after it, with the date of its real run."""
     known = recall(claim)
-    if known and (known.outcome, known.inputs, known.tool) == (outcome, inputs, tool):
-        return
-    with contextlib.suppress(OSError):
-        date = _date(datetime.fromtimestamp(entry.stat().st_mtime, UTC))
-        _write(claim, Result(outcome, inputs, tool, cache.seconds_of(entry), date))
+    if not known or (known.outcome, known.inputs, known.tool) != (found.outcome, inputs, tool):
+        _write(claim, Result(found.outcome, inputs, tool, found.seconds, _date(found.moment)))
+
+
+def seconds(claim: Claim) -> float | None:
+    """How long the claim took when it last ran. It only orders the work."""
+    known = recall(claim)
+    return known.seconds if known and isinstance(known.seconds, int | float) else None
 
 
 def forget(claims_file: Path) -> None:

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 import psutil
 
-from durcut.harness._claims import cache
+from durcut.harness._claims import latest
 from durcut.harness._claims.claim import Check, Claim
 from durcut.harness._claims.settle import Options, Report, settle
 from durcut.harness._claims.siblings import unrefuted
@@ -62,7 +62,7 @@ def run_all(
 
 
 def _size(check: Check) -> tuple[int, float]:
-    seconds = cache.last_duration(check.claim)
+    seconds = latest.seconds(check.claim)
     if seconds is None:  # a full search outlasts one that stops at a counterexample
         seconds = check.usual_seconds * (3 if check.claim.expect == "holds" else 1)
     return check.cores, seconds

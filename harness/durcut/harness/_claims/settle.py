@@ -84,9 +84,9 @@ def _decide(check: Check, options: Options, cancelled: threading.Event) -> Repor
     entry = cache.entry(inputs, tool) if inputs else None
     # Only a real run may write the record, so a stale record rules out the cache.
     on_record = not check.recorded or record.vouching_tool(claim, inputs)
-    if entry and options.use_cache and on_record and (outcome := cache.recall(entry)):
-        latest.note_cached(claim, outcome, inputs, tool, entry)
-        return Report(claim, outcome, cached=True)
+    if entry and options.use_cache and on_record and (found := cache.recall(entry)):
+        latest.note_cached(claim, found, inputs, tool)
+        return Report(claim, found.outcome, cached=True)
 
     start = time.monotonic()
     report = Report(claim, _run(check, cancelled))
@@ -107,18 +107,14 @@ def _decide(check: Check, options: Options, cancelled: threading.Event) -> Repor
 
 
 def _run(check: Check, cancelled: threading.Event) -> Outcome:
-    claim = check.claim
-    start = time.monotonic()
+    timeout = check.claim.timeout
     with tempfile.TemporaryDirectory(prefix="durcut-") as scratch:
         try:
-            outcome = check.run(Path(scratch), Deadline(claim.timeout, cancelled))
+            return check.run(Path(scratch), Deadline(timeout, cancelled))
         except OutOfTime:
-            outcome = Outcome("undecided", f"no answer in {claim.timeout:g} s: raise `timeout`")
+            return Outcome("undecided", f"no answer in {timeout:g} s: raise `timeout`")
         except ClaimError as error:
-            outcome = Outcome("failed", str(error))
-    if not cancelled.is_set():
-        cache.note_duration(claim, time.monotonic() - start)
-    return outcome
+            return Outcome("failed", str(error))
 
 
 def _not_run(check: Check, inputs: str, reason: str, options: Options) -> Report:

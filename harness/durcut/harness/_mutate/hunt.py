@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from typing import Literal
 
-from durcut.harness._claims import cache
+from durcut.harness._claims import latest
 from durcut.harness._engines.tlc.check import TlcCheck
 from durcut.harness._mutate.bench import Bench, Trial
 from durcut.harness._mutate.guards import Guard
@@ -58,7 +58,7 @@ class Hunt:
     def __init__(self, checks: Sequence[TlcCheck], limits: Limits, use_cache: bool = True) -> None:
         self._cancelled = threading.Event()
         self._benches = [Bench(check, use_cache, self._cancelled) for check in checks]
-        self._cost = {b: cache.last_duration(b.claim) or _USUAL_SECONDS for b in self._benches}
+        self._cost = {b: latest.seconds(b.claim) or _USUAL_SECONDS for b in self._benches}
         self._limits = limits
         self._tries: Counter[tuple[Bench, str]] = Counter()
         self._catches: Counter[tuple[Bench, str]] = Counter()
