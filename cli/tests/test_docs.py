@@ -62,6 +62,14 @@ def dead_links(page):
     return [link for link, target, anchor in links(page) if not resolves(target, anchor)]
 
 
+def uneven_rows(page):
+    """The lines of tables with more or fewer cells than their heading. A surplus is not shown."""
+    lines = page.read_text(encoding="utf-8").splitlines()
+    for start, end in (token.map for token in tokens(page) if token.type == "table_open"):
+        bars = [len(re.findall(r"(?<!\\)\|", line)) for line in lines[start:end]]
+        yield from (start + row for row, count in enumerate(bars, 1) if count != bars[0])
+
+
 def command_lines(page):
     """The arguments of each `durcut` command in a code block."""
     blocks = [token.content for token in tokens(page) if token.type in ("fence", "code_block")]
@@ -103,6 +111,17 @@ def test_links_and_anchors_resolve(page):
 def test_command_lines_use_only_what_exists(page):
     refused = {shlex.join(words): why for words in command_lines(page) if (why := refusal(words))}
     assert refused == {}
+
+
+@each_page
+def test_each_row_of_a_table_has_all_its_cells(page):
+    assert list(uneven_rows(page)) == []
+
+
+def test_uneven_rows_are_found(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("| a | b |\n| --- | --- |\n| `1 \\| 2` | |\n| 1 | 2 | 3 |\n| 1 |\n")
+    assert list(uneven_rows(page)) == [4, 5]
 
 
 def test_the_readme_lists_every_page():
