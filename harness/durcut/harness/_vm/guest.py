@@ -2,6 +2,7 @@
 
 Linux boots once for each machine, with no disk under test, and that state is saved. Every guest
 resumes from it and then has its disks plugged in, so it knows nothing of them, as after a boot.
+The saved memory is mapped copy-on-write, so a resume reads only the pages that it uses.
 """
 
 import asyncio
@@ -22,11 +23,16 @@ from .._tools.programs import QEMU
 from . import qemu
 from .errors import Inconclusive
 from .image import store
-from .machine import CONSOLE, Machine
+from .machine import CONSOLE, MEMORY, Machine
 
 DEVICES = {"virtio-blk": "virtio-blk-pci", "virtio-scsi": "scsi-hd", "nvme": "nvme"}
 _BOOT_SECONDS = 600
 _PIECE = 1 << 18
+_STATE = "state"
+# Leaves shared memory out of a saved state, since its file has it. Both ends must agree on this.
+_MEMORY_APART: dict[str, object] = {
+    "capabilities": [{"capability": "x-ignore-shared", "state": True}]
+}
 
 
 @dataclass(frozen=True)
@@ -119,20 +125,22 @@ class Guest:
 def prepare(machine: Machine, say: store.Say) -> Saved:
     """Builds and boots the machine, unless the cache has that. Raises `SetupError`."""
     command = machine.command(say)
+    booting, resuming = (command + machine.ram(shared) for shared in (True, False))
 
     def build(folder: Path) -> None:
         say("booting the guest, once")
         with tempfile.TemporaryDirectory(prefix="durcut-") as scratch:
-            for name in ("state", CONSOLE):
+            (folder / MEMORY).touch()
+            for name in (_STATE, MEMORY, CONSOLE):
                 Path(scratch, name).symlink_to(folder / name)
             try:
-                asyncio.run(asyncio.wait_for(_boot(command, Path(scratch)), _BOOT_SECONDS))
+                asyncio.run(asyncio.wait_for(_boot(booting, Path(scratch)), _BOOT_SECONDS))
             except (Inconclusive, TimeoutError):
                 last = (folder / CONSOLE).read_text(errors="replace").splitlines()[-25:]
                 raise SetupError("\n  | ".join(["the guest does not boot", *last])) from None
 
     built_at = str(Path(command[0]).stat().st_mtime_ns)
-    return Saved(command, store.built("booted", [QEMU.version(), built_at, *command], build))
+    return Saved(resuming, store.built("booted", [QEMU.version(), built_at, *booting], build))
 
 
 async def _boot(command: list[str], folder: Path) -> None:
@@ -145,8 +153,9 @@ async def _boot(command: list[str], folder: Path) -> None:
 async def save(machine: qemu.Qemu) -> None:
     """To the file `state` of its folder."""
     await machine.ask("stop")
+    await machine.ask("migrate-set-capabilities", _MEMORY_APART)
     await machine.ask("migrate-set-parameters", {"max-bandwidth": 1 << 40})
-    await machine.ask("migrate", {"uri": "exec:cat > state"})
+    await machine.ask("migrate", {"uri": f"exec:cat > {_STATE}"})
     while (status := (await machine.ask("query-migrate"))["status"]) != "completed":
         if status == "failed":
             raise SetupError(f"cannot save the booted guest in {store.home()}")
@@ -156,9 +165,12 @@ async def save(machine: qemu.Qemu) -> None:
 @asynccontextmanager
 async def resumed(saved: Saved, folder: Path) -> AsyncIterator[Guest]:
     """Leaving is a power cut."""
-    (folder / "state").unlink(missing_ok=True)
-    (folder / "state").symlink_to(saved.state / "state")
-    async with qemu.started([*saved.command, "-incoming", "exec:cat state"], folder) as machine:
+    for name in (_STATE, MEMORY):
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).symlink_to(saved.state / name)
+    async with qemu.started([*saved.command, "-incoming", "defer"], folder) as machine:
+        await machine.ask("migrate-set-capabilities", _MEMORY_APART)
+        await machine.ask("migrate-incoming", {"uri": f"exec:cat {_STATE}"})
         while (await machine.ask("query-status"))["status"] == "inmigrate":
             await asyncio.sleep(0.01)
         await machine.ask("cont")

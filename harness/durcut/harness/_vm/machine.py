@@ -8,7 +8,7 @@ from .._nbd.errors import SetupError
 from .._tools.programs import QEMU, ToolMissing
 from .image import kernel, store, system
 
-MONITOR, AGENT, CONSOLE = "monitor.sock", "agent.sock", "console.log"
+MONITOR, AGENT, CONSOLE, MEMORY = "monitor.sock", "agent.sock", "console.log", "memory"
 _KERNEL_OPTIONS = (
     *("console=ttyS0", "loglevel=5", "panic=-1", "mitigations=off"),
     "nvme_core.io_timeout=3600",  # a disk may be held still while a replicator recovers
@@ -27,7 +27,7 @@ class Machine:
     kvm: bool = False
 
     def command(self, say: store.Say) -> list[str]:
-        """Builds what is missing. The sockets and the log are named from QEMU's own folder."""
+        """Builds what is missing. `ram` completes it. Both name files from QEMU's own folder."""
         try:
             qemu = QEMU.path()
         except ToolMissing as missing:
@@ -38,7 +38,8 @@ class Machine:
             qemu,
             *("-nodefaults", "-no-user-config", "-no-reboot"),
             *("-display", "none", "-nic", "none"),
-            *("-machine", "pc", "-accel", "kvm" if self.kvm else "tcg,tb-size=256"),
+            *("-machine", "pc,memory-backend=ram"),
+            *("-accel", "kvm" if self.kvm else "tcg,tb-size=256"),
             *("-m", str(self.memory), "-smp", str(self.cpus)),
             *("-kernel", str(boot / "vmlinuz"), "-append", " ".join(_KERNEL_OPTIONS)),
             *("-initrd", str(kernel.initramfs(boot, root))),
@@ -51,6 +52,11 @@ class Machine:
             *("-device", "virtio-scsi-pci,id=scsi"),
             *("-qmp", f"unix:{MONITOR}"),
         ]
+
+    def ram(self, shared: bool) -> list[str]:
+        """Memory is a file. Unless it is shared, the guest's writes go to a private copy."""
+        size, share = f"size={self.memory}M", f"share={'on' if shared else 'off'}"
+        return ["-object", f"memory-backend-file,id=ram,mem-path={MEMORY},{size},{share}"]
 
 
 def _read_only_disk(name: str, image: Path) -> list[str]:
