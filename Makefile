@@ -48,7 +48,7 @@ lint-python:
 # Without make's flags, cargo counts the cores itself.
 lint-rust:
 	cargo fmt --all --check
-	MAKEFLAGS= PYO3_PYTHON="$(CURDIR)/$(VENV)" cargo clippy --locked --quiet --workspace --all-targets -- -D warnings
+	MAKEFLAGS= PYO3_PYTHON="$(CURDIR)/$(VENV)" cargo clippy --profile test --locked --quiet --workspace --all-targets -- -D warnings
 
 test-rust: lint-rust
 	MAKEFLAGS= cargo test --locked --quiet --workspace --exclude durcut-python
