@@ -3,6 +3,8 @@
 PYTHON ?= python3
 VENV := .venv/bin/python
 VERIFY := .venv/bin/durcut verify --allow-missing tamarin --allow-missing apalache
+# Without make's flags, cargo counts the cores itself.
+CARGO_TEST := MAKEFLAGS= cargo test --locked --quiet --workspace --exclude durcut-python
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
 # A virtual environment holds absolute paths, so a moved or copied checkout must install again.
@@ -15,7 +17,7 @@ EXTENSION := $(firstword $(wildcard $(NATIVE).*.so) $(NATIVE).so)
 RUST_SOURCES := Cargo.toml Cargo.lock checker/Cargo.toml checker/binding/Cargo.toml \
 	$(shell find checker/src checker/binding/src)
 
-.PHONY: check check-deep check-install test lint lint-python lint-rust test-rust bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences attack-table release-record setup build help clean
+.PHONY: check check-deep check-install test lint lint-python lint-rust test-rust bench bench-checker bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences attack-table release-record setup prebuild-tools prebuild-rust build help clean
 
 # Installing must go step by step. Only targets that install nothing run side by side.
 SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs 2 PARALLEL=yes
@@ -32,12 +34,11 @@ check-deep: needs-claims+nbd+coq+vm build ## The same, with the deep claims
 check-install: needs-claims+nbd build ## Install as a wheel, an sdist, from git and as a crate, and use each
 	$(VENV) scripts/check_install.py $(ARGS)
 
-# The first test to need the guest or the proofs builds them, within its time.
 test: setup ## Run the linters, the type checker and the tests
 	@$(SIDE_BY_SIDE) lint-python test-rust
 	$(VENV) -m pytest -q -n auto --dist loadfile --no-loadscope-reorder --timeout 900 $(ARGS)
 
-lint: setup ## Run only the linters and the type checker
+lint: needs-claims+nbd+coq+vm+test build ## Run only the linters and the type checker
 	@$(SIDE_BY_SIDE) lint-python lint-rust
 
 lint-python:
@@ -45,13 +46,12 @@ lint-python:
 	$(VENV) -m ruff format --check
 	$(VENV) -m mypy
 
-# Without make's flags, cargo counts the cores itself.
 lint-rust:
 	cargo fmt --all --check
 	MAKEFLAGS= PYO3_PYTHON="$(CURDIR)/$(VENV)" cargo clippy --profile test --locked --quiet --workspace --all-targets -- -D warnings
 
 test-rust: lint-rust
-	MAKEFLAGS= cargo test --locked --quiet --workspace --exclude durcut-python
+	$(CARGO_TEST)
 
 bench: ## Run every benchmark; with ARGS, only the checker's
 	@$(MAKE) --no-print-directory --keep-going bench-checker $(if $(ARGS),,bench-general bench-certify bench-recorded bench-timeline bench-traces bench-replicator bench-observer bench-defences)
@@ -89,8 +89,14 @@ attack-table: build ## Run the attacks, and write their tables into docs/attacks
 release-record: build ## Record the latest results in review/, for the site of an installed durcut
 	$(VENV) -m durcut.harness._review.release
 
-setup: needs-claims+nbd+coq+vm+test build ## Only install; leaves .venv/bin/durcut
-	@$(VENV) -m durcut.harness._engines.tlc
+setup: needs-claims+nbd+coq+vm+test build ## Install and build all that the tests need
+	@$(SIDE_BY_SIDE) prebuild-tools prebuild-rust
+
+prebuild-tools:
+	@$(VENV) scripts/prebuild.py
+
+prebuild-rust:
+	@$(CARGO_TEST) --no-run
 
 # Where Python may not write bytecode as it runs, each process would compile all of durcut again.
 build: needs-build $(EXTENSION) ## Install just enough for durcut check, record and probe

@@ -1,13 +1,13 @@
 """Spreads the tests over the cores. `make test` hands out whole files, in this order."""
 
+import gc
 import signal
 
 import pytest
 
 from durcut.harness._tools.process import cores
 
-# Longest first, so that no worker is left alone at the end. Only one of the first few needs the
-# guest, which the others would wait for while it is built.
+# Longest first, so that no worker is left alone at the end.
 SLOW = (
     "harness/tests/vm/test_probe_devices.py",
     "harness/tests/claims/test_tlc",
@@ -16,6 +16,8 @@ SLOW = (
     "harness/tests/vm/",
     "harness/tests/cuts/test_real_logs.py",
     "model/tests/runtime/",
+    "model/tests/attacks/test_attack_table.py",
+    "model/tests/sim/",
     "cli/tests/",
     "harness/tests/",
     "model/tests/",
@@ -41,3 +43,12 @@ def pytest_collection_modifyitems(items):
         return next((n for n, start in enumerate(SLOW) if item.nodeid.startswith(start)), len(SLOW))
 
     items.sort(key=rank)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The collected tests live to the end, and to scan them again and again is a tenth of a run."""
+    gc.set_threshold(20_000)
+    collected = yield
+    gc.freeze()
+    return collected
