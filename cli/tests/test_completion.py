@@ -59,13 +59,22 @@ def test_each_shell_gets_its_own_script(shell):
     assert done.exit_code == 0 and f"_DURCUT_COMPLETE={shell}_complete" in done.stdout
 
 
-def test_in_bash():
-    script = """
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("campaign ace --filesystem ''", ["ext4", "xfs"]),
+        ("campaign ace --filesystem =", ["ext4", "xfs"]),
+        ("campaign ace --filesystem = x", ["xfs"]),
+        ("sim --system = rollbaccine --core = r1-", ["r1-fence-on-ballot"]),
+    ],
+)
+def test_in_bash(words, expected):
+    script = f"""
         eval "$(durcut completion bash)"
-        COMP_WORDS=(durcut campaign ace --filesystem '') COMP_CWORD=4
+        COMP_WORDS=(durcut {words}) COMP_CWORD={len(words.split())}
         $(complete -p durcut | sed 's/.*-F //')
-        echo "${COMPREPLY[@]}"
+        echo "${{COMPREPLY[@]}}"
     """
     path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     printed = subprocess.check_output(["bash", "-ec", script], env=os.environ | {"PATH": path})
-    assert shlex.split(printed.decode()) == ["ext4", "xfs"]
+    assert shlex.split(printed.decode()) == expected

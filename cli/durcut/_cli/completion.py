@@ -14,6 +14,18 @@ from durcut._cli.options import example
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
 _VARIABLE = "_DURCUT_COMPLETE"
+# Bash makes three words of --flag=value, and Click would take the = for the value.
+_WITHOUT_EQUALS = """\
+_durcut_without_equals() {
+    local at words=("$1")
+    for ((at = 1; at < COMP_CWORD; at++)); do
+        [[ ${COMP_WORDS[at]} == = && ${COMP_WORDS[at - 1]} == --* ]] || words+=("${COMP_WORDS[at]}")
+    done
+    words+=("${COMP_WORDS[COMP_CWORD]}")
+    local COMP_WORDS=("${words[@]}") COMP_CWORD=$((${#words[@]} - 1))
+    _durcut_completion "$@"
+}
+complete -o nosort -F _durcut_without_equals durcut"""
 
 
 @click.command(
@@ -31,6 +43,8 @@ def command(context: click.Context, shell: str) -> None:
     kind = get_completion_class(shell)
     assert kind
     click.echo(kind(context.find_root().command, {}, "durcut", _VARIABLE).source())
+    if shell == "bash":
+        click.echo(_WITHOUT_EQUALS)
 
 
 def among(names: Callable[[click.Context], Iterable[str]], or_file: bool = False) -> Completer:
