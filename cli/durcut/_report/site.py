@@ -12,6 +12,7 @@ from markupsafe import Markup
 from durcut._report import highlight, layout, plots, words
 from durcut._report.links import Links, manual_page, picture_file, source_page
 from durcut._report.prose import Prose
+from durcut._timeline.document import theme
 from durcut.harness._claims.claim import ClaimError
 from durcut.harness._review import catalogue, counterexamples, graphs, manual, places
 from durcut.harness._review.catalogue import Paper, Thesis
@@ -73,8 +74,8 @@ class Site:
             self._page(source_page(path), "source", path=path, code=_listing(path, anchors))
         for path in sorted(self.links.pictures):
             self.files[picture_file(path)] = (places.text_of(path) or "").encode()
-        for name in ("site.css", "site.js"):
-            self.files[f"assets/{name}"] = (_WEB / name).read_bytes()
+        self.files["assets/site.css"] = theme().encode() + (_WEB / "site.css").read_bytes()
+        self.files["assets/site.js"] = (_WEB / "site.js").read_bytes()
         return self.files
 
     def tally(self, ids: Iterable[str]) -> dict[str, int]:

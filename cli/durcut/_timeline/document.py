@@ -50,7 +50,7 @@ def write_page(page: Page, path: str | os.PathLike[str]) -> None:
 def _document(page: Page) -> Iterator[bytes]:
     """The script precedes the bulk, so that it draws while the browser is still reading."""
     manifest, parts = split(page)
-    style = _asset("page.css")
+    style = theme() + _asset("page.css")
     script = "".join(_asset(f"{name}.js") for name in SCRIPTS)
     yield (
         Template(_asset("page.html"))
@@ -74,6 +74,11 @@ def _document(page: Page) -> Iterator[bytes]:
 def _element(part: Part) -> bytes:
     packed = b64encode(zlib.compress(part.data(), zlib.Z_BEST_SPEED))
     return b'<script type="text/plain" id="part-%s">%s</script>\n' % (part.name.encode(), packed)
+
+
+def theme() -> str:
+    """The colours, as CSS, that the review site has too."""
+    return _asset("theme.css")
 
 
 def _asset(name: str) -> str:
