@@ -5,12 +5,14 @@
 (***************************************************************************)
 EXTENDS MCRollbaccine
 
-\* All that n remembers or has said.  Its disk is the attacker's.
+\* All that n remembers or has said.
 StateOf(n) == <<seenBallot[n], copy[n], job[n], hash[n], pending[n], invoked[n], transfer[n],
                 [b \in Ballot |-> <<sent.p1b[b][n], sent.index[b][n]>>],
-                {b \in sent.p1a : Leader(b) = n}, {b \in served : Primary(b) = n}>>
+                {b \in sent.p1a : Leader(b) = n}, {b \in served : Primary(b) = n},
+                {b \in Ballot : Stopped(b) /\ Primary(b) = n}>>
 
-StopsAreFinal == [][\A n \in Node \ up : UNCHANGED StateOf(n)]_mcVars
+StopsAreFinal ==
+  [][\A n \in Node \ up : UNCHANGED StateOf(n) /\ (attacks' = attacks => UNCHANGED disk[n])]_mcVars
 
 AsideFitsOneDisk ==
   \A n \in Node : transfer[n] # NoTransfer => Len(transfer[n].pages) <= Cardinality(Block)

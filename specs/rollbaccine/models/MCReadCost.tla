@@ -6,6 +6,8 @@
 (***************************************************************************)
 EXTENDS MCReplication
 
+ASSUME \A i \in 1..4 : "flush" \notin Kinds[i] /\ ("read" \in Kinds[i] => Kinds[i] = {"read"})
+
 EmptyWrites == UNION {{<<b, i>> : i \in {j \in DOMAIN writes[b] : writes[b][j] = Flush}} : b \in Ballot}
 Reads       == {i \in 1..issued : Kinds[i] = {"read"}}
 
