@@ -13,6 +13,11 @@ MCNext == \/ Step /\ UNCHANGED stores
 
 MCSpec == Init /\ stores = 0 /\ [][MCNext]_<<vars, stores>>
 
+\* IsHashTable allows any store or look-up.  It must be the one that was asked for.
+DoesWhatIsAsked ==
+  [][/\ LookUp => Table!LookUp(walk.block)
+     /\ \A e \in Entry : MCStore(e) => Table!Store(walk.block, e)]_<<vars, stores>>
+
 \* Leaves have the shape of hashes, so that TLC can compare them with those above.
 MCEmpty == [of |-> <<>>, page |-> "0"]
 MCJunk  == [of |-> <<>>, page |-> "junk"]
@@ -23,4 +28,7 @@ TopPageOnly(page) == Depth = Top => Hash(page) = Trusted
 
 \* For Siblings: a store reads the pages of its path again.
 SiblingsFromDisk(d) == disk[Up(walk.block, d)]
+
+\* For Rehashed, and nobody's proposal: a store drops its entry.
+StoreNothing(d, e) == Filled(d, Empty)
 =============================================================================

@@ -1,8 +1,10 @@
 ----------------------------- MODULE MCOperator -----------------------------
 (***************************************************************************)
 (* Module Plans proposes each ballot once, in rising order.  A real        *)
-(* operator need not, and a ballot that is over or was refused must leave  *)
-(* the one that serves alone.                                              *)
+(* operator need not.  A ballot that is over must halt no node that has    *)
+(* joined a later one, and one that is not registered must fence nobody    *)
+(* but its leader.  That leader may be a member of the ballot that serves, *)
+(* which then loses it.                                                    *)
 (***************************************************************************)
 EXTENDS MCRecovery
 
