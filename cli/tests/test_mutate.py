@@ -171,6 +171,7 @@ def test_without_tlc_guards_are_listed_but_not_judged(project):
         ("Journal.tla", ["--using", "durabel"], "did you mean durable?"),
         ("Journal.cfg", [], "SPEC is a .tla file"),
         ("Journal.tla", ["-k", "nothing"], "no guard of Journal.tla has 'nothing'"),
+        ("Journal.tla", ["-k", "nothing", "-k", "ack"], "no guard of Journal.tla has 'nothing'"),
     ],
 )
 def test_bad_input_is_named(project, spec, arguments, message):

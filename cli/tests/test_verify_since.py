@@ -91,10 +91,10 @@ def verify(*arguments, **options):
     return subprocess.run([DURCUT, "verify", *arguments], capture_output=True, text=True, **options)
 
 
-def affected(*paths, revision="HEAD", pattern=None):
+def affected(*paths, revision="HEAD", patterns=()):
     """The ids that would run, and each claim's changes that need no run."""
     with since(revision, list(map(Path, paths))) as change:
-        ids = [check.claim.id for check in change.choose(pattern, False, Shard())]
+        ids = [check.claim.id for check in change.choose(patterns, False, Shard())]
     entries = change.comparison.affected.items()
     return ids, {(name, c.kind, c.text) for name, entry in entries for c in entry.changes}
 
@@ -240,7 +240,8 @@ def test_claims_are_found_from_any_folder_and_may_all_be_removed(repository, mon
     monkeypatch.chdir("lib")
     assert affected()[0] == affected("..")[0] == affected("../claims.toml")[0] == ["declared"]
     Path("../claims.toml").unlink()
-    assert affected(pattern="stored") == ([], {("stored", "removed", "the claim is gone")})
+    assert affected(patterns=["stored"]) == ([], {("stored", "removed", "the claim is gone")})
+    assert len(affected(patterns=["stored", "declared"])[1]) == 2
     assert len(affected("..")[1]) == 3
 
 
@@ -251,7 +252,7 @@ def test_between_them_the_shards_report_each_change_once(repository):
     reported = []
     for number in (1, 2, 3):
         with since("HEAD", []) as change:
-            change.choose(None, False, Shard(number, 3))
+            change.choose([], False, Shard(number, 3))
         reported += change.comparison.affected
     assert sorted(reported) == ["count", "declared", "renamed", "stored"]
 
@@ -260,7 +261,9 @@ def test_bad_input_names_its_cause(repository, tmp_path):
     with pytest.raises(ClaimError, match="has no commit '--all'"):
         affected(revision="--all")
     with pytest.raises(ClaimError, match="no claim's id or path has 'other'"):
-        affected(pattern="other")
+        affected(patterns=["other"])
+    with pytest.raises(ClaimError, match="no claim's id or path has 'other'"):
+        affected(patterns=["stored", "other"])
     with pytest.raises(ClaimError, match="is outside the repository"):
         affected(".", LITMUS)
     (tmp_path / "bare").mkdir()

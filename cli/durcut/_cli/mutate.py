@@ -24,7 +24,13 @@ from durcut.harness._tools.programs import ToolMissing
     epilog=options.example("durcut mutate specs/bfs", "durcut mutate Cache.tla -k Flush --deep"),
 )
 @click.argument("spec", type=click.Path(path_type=Path))
-@click.option("-k", "pattern", metavar="PATTERN", help="Only guards with this in their name.")
+@click.option(
+    "-k",
+    "patterns",
+    metavar="PATTERN",
+    multiple=True,
+    help="Only guards with this in their name. May be repeated.",
+)
 @click.option("--list", "only_list", is_flag=True, help="List the guards, and run nothing.")
 @click.option(
     "--claims",
@@ -63,7 +69,7 @@ from durcut.harness._tools.programs import ToolMissing
 @options.json_option("guard")
 def command(
     spec: Path,
-    pattern: str | None,
+    patterns: tuple[str, ...],
     only_list: bool,
     claims: tuple[Path, ...],
     ids: tuple[str, ...],
@@ -86,9 +92,11 @@ def command(
         subject = find_subject(spec, claims, deep, ids)
     except ClaimError as error:
         raise BadInput(str(error)) from None
-    guards = [guard for guard in subject.guards if (pattern or "").lower() in guard.name.lower()]
-    if not guards:
-        raise BadInput(f"no guard of {spec} has {pattern!r} in its name: --list shows them")
+    wanted = patterns or ("",)
+    for pattern in wanted:
+        if not any(pattern.lower() in guard.name.lower() for guard in subject.guards):
+            raise BadInput(f"no guard of {spec} has {pattern!r} in its name: --list shows them")
+    guards = [g for g in subject.guards if any(it.lower() in g.name.lower() for it in wanted)]
     if only_list:
         for guard in guards:
             view.print_guard(subject, guard, as_json)

@@ -44,10 +44,12 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str | None)
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
     "-k",
-    "pattern",
+    "patterns",
     metavar="PATTERN",
+    multiple=True,
     shell_complete=completion.claim_ids,
-    help="Only claims with this in their id or path. ^ and $ match the ends of an id.",
+    help="Only claims with this in their id or path. ^ and $ match the ends of an id. "
+    "May be repeated.",
 )
 @click.option("--deep", is_flag=True, help="Run the deep claims too.")
 @click.option(
@@ -73,7 +75,7 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str | None)
 )
 def command(
     paths: tuple[Path, ...],
-    pattern: str | None,
+    patterns: tuple[str, ...],
     deep: bool,
     revision: str | None,
     shard: Shard,
@@ -101,10 +103,10 @@ def command(
             if revision is None:
                 _warn_of_claims_here(paths)
                 change, loaded = None, load(paths)
-                selected = validated(shard.of(choose(loaded, pattern, deep)))
+                selected = validated(shard.of(choose(loaded, patterns, deep)))
             else:
                 change = stack.enter_context(since(revision, paths, [file.path for file in files]))
-                loaded, selected = change.loaded, validated(change.choose(pattern, deep, shard))
+                loaded, selected = change.loaded, validated(change.choose(patterns, deep, shard))
         except ClaimError as error:
             raise BadInput(str(error)) from None
         comparison = change.comparison if change else None

@@ -30,17 +30,23 @@ def load(paths: Sequence[Path]) -> list[Check]:
 
 def select(checks: Sequence[Check], pattern: str | None, deep: bool) -> list[Check]:
     """The checks to run, each validated."""
-    return validated(choose(checks, pattern, deep))
+    return validated(choose(checks, [pattern] if pattern else [], deep))
 
 
-def choose(checks: Sequence[Check], pattern: str | None, deep: bool) -> list[Check]:
-    matching = [check for check in checks if matches(check.claim.id, check.claim.file, pattern)]
-    selected = [check for check in matching if deep or check.claim.tier != "deep"]
-    if not matching:
-        raise ClaimError(f"no claim's id or path has {pattern!r} in it" if pattern else "no claims")
-    if not selected:
-        raise ClaimError("only deep claims are selected: add --deep to run them")
-    return selected
+def choose(checks: Sequence[Check], patterns: Sequence[str], deep: bool) -> list[Check]:
+    """Every pattern must select something, or a mistyped one would pass unseen."""
+    selected: set[str] = set()
+    for pattern in patterns or [""]:
+        matching = [c.claim for c in checks if matches(c.claim.id, c.claim.file, [pattern])]
+        runnable = {claim.id for claim in matching if deep or claim.tier != "deep"}
+        if not matching:
+            cause = f"no claim's id or path has {pattern!r} in it" if pattern else "no claims"
+            raise ClaimError(cause)
+        if not runnable:
+            by = f" by {pattern!r}" if len(patterns) > 1 else ""
+            raise ClaimError(f"only deep claims are selected{by}: add --deep to run them")
+        selected |= runnable
+    return [check for check in checks if check.claim.id in selected]
 
 
 def validated(checks: list[Check]) -> list[Check]:
@@ -52,12 +58,12 @@ def validated(checks: list[Check]) -> list[Check]:
     return checks
 
 
-def matches(claim_id: str, file: Path, pattern: str | None) -> bool:
+def matches(claim_id: str, file: Path, patterns: Sequence[str]) -> bool:
     # Where the suite happens to lie is no part of its claims' paths.
     root = folders.suite_root()
     path = file.relative_to(root) if file.is_relative_to(root) else file
-    wanted = (pattern or "").lower()
-    return wanted in f"^{claim_id.lower()}$" or wanted in str(path).lower()
+    names = f"^{claim_id.lower()}$", str(path).lower()
+    return any(pattern.lower() in name for pattern in patterns or [""] for name in names)
 
 
 def _find(path: Path) -> list[Path]:

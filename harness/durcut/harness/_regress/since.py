@@ -122,13 +122,16 @@ class Since:
             warning = "the Rust checker has changed, and the old results are of today's build"
             self.comparison.warnings.append(warning)
 
-    def choose(self, pattern: str | None, deep: bool, shard: Shard) -> list[Check]:
+    def choose(self, patterns: Sequence[str], deep: bool, shard: Shard) -> list[Check]:
         """The checks to run, not yet validated."""
         now = {check.claim.id: Version.of(check) for check in self.loaded}
-        old, removed = self._read_old(pattern, now.keys())
-        matching = [c for c in self.loaded if load.matches(c.claim.id, c.claim.file, pattern)]
-        if not matching and not removed:
-            load.choose(self.loaded, pattern, deep)  # for its error
+        old, removed = self._read_old(patterns, now.keys())
+        matching = [c for c in self.loaded if load.matches(c.claim.id, c.claim.file, patterns)]
+        known = [(it.claim.id, it.claim.file) for it in matching]
+        known += [(version.id, version.file) for version in removed]
+        for pattern in patterns or [""]:
+            if not any(load.matches(id, file, [pattern]) for id, file in known):
+                load.choose(self.loaded, [pattern], deep)  # for its error
         runnable = [check for check in matching if deep or check.claim.tier != "deep"]
         # Dealt before any is ruled out, since that can depend on the tools of a machine.
         ours = shard.of(runnable)
@@ -150,7 +153,7 @@ class Since:
         return [check for check in ours if check.claim.id in affected]
 
     def _read_old(
-        self, pattern: str | None, kept: Collection[str]
+        self, patterns: Sequence[str], kept: Collection[str]
     ) -> tuple[dict[str, Version], list[Version]]:
         """The old claims by id, and those that are gone, each under its file's name of today."""
         names = {
@@ -169,7 +172,7 @@ class Since:
         removed = [
             Version(version.id, names[version.file], version.table, None)
             for version in old.values()
-            if version.id not in kept and load.matches(version.id, names[version.file], pattern)
+            if version.id not in kept and load.matches(version.id, names[version.file], patterns)
         ]
         return old, removed
 
