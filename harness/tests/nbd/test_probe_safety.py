@@ -78,7 +78,8 @@ def test_a_command_that_never_serves_is_ended(lab):
 
 @pytest.mark.parametrize("command", ["setsid -f {}", "setsid -f {}; sleep 100"])
 def test_a_server_that_escapes_the_kill_is_refused_and_ended(lab, command):
-    assert "process group" in refusal(lab, command.format(lab.nbdkit("unsafe")))
+    # Not nbdkit: 1.32 may stop when its parent ends, as setsid does.
+    assert "process group" in refusal(lab, command.format(lab.mock()))
     assert not lab.survivors()
 
 
