@@ -145,6 +145,12 @@ def test_a_spec_does_not_catch_a_mutant_by_being_its_own_refinement_target(proje
     assert (status, [row["status"] for row in rows.values()]) == (1, ["survived"])
 
 
+def test_each_pattern_adds_its_guards_once(project):
+    done = project.mutate("--list", "-k", "unused", "-k", "note:", "-k", "noted < 1")
+    guards = [line.split(": ", 1)[1] for line in done.stdout.splitlines()]
+    assert guards == ["Note: acked = 1", "Note: noted < 1", "Unused: acked = 0"]
+
+
 def test_a_claim_that_fails_before_any_mutation_is_an_error(project):
     project.check("INVARIANT Unacked")
     done = project.mutate("-k", "acked <= 1")

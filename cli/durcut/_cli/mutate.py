@@ -92,11 +92,13 @@ def command(
         subject = find_subject(spec, claims, deep, ids)
     except ClaimError as error:
         raise BadInput(str(error)) from None
-    wanted = patterns or ("",)
-    for pattern in wanted:
-        if not any(pattern.lower() in guard.name.lower() for guard in subject.guards):
+    names: set[str] = set()
+    for pattern in patterns or [""]:
+        matching = {guard.name for guard in subject.guards if pattern.lower() in guard.name.lower()}
+        if not matching:
             raise BadInput(f"no guard of {spec} has {pattern!r} in its name: --list shows them")
-    guards = [g for g in subject.guards if any(it.lower() in g.name.lower() for it in wanted)]
+        names |= matching
+    guards = [guard for guard in subject.guards if guard.name in names]
     if only_list:
         for guard in guards:
             view.print_guard(subject, guard, as_json)
